@@ -1,0 +1,84 @@
+//! `sendra accept`: record missing snapshots, and take changed replies as the new ones.
+
+use std::path::PathBuf;
+
+use sendra_core::report::Verdict;
+use sendra_core::run::{Options, Proposal, Suite, Twice};
+use sendra_core::text::count;
+
+use super::sending::Shared;
+use crate::terminal::{BOLD, GREEN, Out, PLAIN, RED, outcomes, say, warn};
+use crate::{Exit, OrExit, interrupt};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Request files and folders of them
+    #[arg(required = true, value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// Take changes of HIGH risk too
+    #[arg(long)]
+    allow_high_risk: bool,
+    /// Record every reply, not only those of requests with `snapshot`
+    #[arg(long)]
+    snapshots: bool,
+    /// Send writes twice as well as reads, to learn what varies in their replies
+    #[arg(long)]
+    repeat_writes: bool,
+    /// Rate changes with the help of this OpenAPI document
+    #[arg(long, value_name = "DOC")]
+    spec: Option<String>,
+    /// How many files run at once
+    #[arg(short, long, value_name = "N")]
+    jobs: Option<usize>,
+    #[command(flatten)]
+    shared: Shared,
+}
+
+fn show(out: &mut Out, verb: (anstyle::Style, &str), proposal: &Proposal) {
+    out.put(verb.0, verb.1)
+        .put(BOLD, format_args!("  {}", proposal.name))
+        .put(PLAIN, format_args!("  {}  ", proposal.path.display()));
+    proposal.change.iter().for_each(|change| outcomes::risk(out, change));
+    say!(out);
+    proposal.change.iter().for_each(|change| outcomes::assessment(out, change));
+    out.block(4, &proposal.diff);
+}
+
+pub fn run(args: &Args, out: &mut Out) -> Exit {
+    let twice = if args.repeat_writes { Twice::AllRequests } else { Twice::SafeRequests };
+    let suite = Suite {
+        paths: args.paths.clone(),
+        selection: args.shared.selecting.selection(None),
+        spec: args.spec.clone(),
+        snapshots: args.snapshots,
+        twice,
+        ..Suite::default()
+    };
+    let (_, run) = args.shared.execute(Options { jobs: args.jobs, ..args.shared.options()? }, suite)?;
+    let requests = &run.report.requests;
+    for outcome in
+        requests.iter().filter(|outcome| outcome.verdict == Verdict::NoResponse || outcome.assertions.failed > 0)
+    {
+        warn(format!("{}: {}", outcome.label, outcome.problems().first().map_or("", String::as_str)));
+    }
+    let compared = requests.iter().filter(|outcome| outcome.snapshot.is_some()).count();
+    let has_trouble = run.report.summary.no_response + run.report.summary.refused > 0;
+    if compared == 0 && !has_trouble {
+        return Err("no request asks for a snapshot: add `snapshot: true`, or pass --snapshots").or_exit(1);
+    }
+    let done = Proposal::accept(run.proposals, args.allow_high_risk).or_exit(1)?;
+    done.taken.iter().for_each(|proposal| {
+        show(out, (GREEN, if proposal.change.is_some() { "accepted" } else { "recorded" }), proposal)
+    });
+    done.refused.iter().for_each(|proposal| show(out, (RED, "refused"), proposal));
+    say!(
+        out,
+        "{} written, {} unchanged",
+        count(done.taken.len(), "snapshot"),
+        compared - done.taken.len() - done.refused.len()
+    );
+    if !done.refused.is_empty() {
+        say!(out, RED => format!("{} of HIGH risk refused", count(done.refused.len(), "change")), "; take them with --allow-high-risk");
+    }
+    Ok(interrupt::exit_code().unwrap_or(if has_trouble { 1 } else { 4 * u8::from(!done.refused.is_empty()) }))
+}

@@ -1,0 +1,221 @@
+//! `sendra campaign`: hunt faults.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Instant;
+
+use sendra_core::campaign::{Campaign, Event, Findings, Report, Terms, Verdict};
+use sendra_core::faults::Baseline;
+use sendra_core::generate::{BUILT_IN_PLAN, Folder};
+use sendra_core::openapi::{Document, with_base_path};
+use sendra_core::run::{Options, Shard};
+use sendra_core::settings::{Settings, Span};
+use sendra_core::text::{count, files, json};
+
+use crate::flags::{Exports, Floors, Planning, Sending, Tuning, read_baseline};
+use crate::terminal::{self, DIM, Out, PLAIN, faults, progress, say, warn};
+use crate::{Exit, Failure, OrExit, export, html, interrupt};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The OpenAPI document: a path or a URL
+    #[arg(value_name = "DOC", required_unless_present_any = ["print_campaign", "print_settings"])]
+    document: Option<String>,
+    /// How long the whole run may take
+    #[arg(long, value_name = "TIME", default_value = "60s")]
+    budget: Span,
+    /// The folder for the reports and the saved faults
+    #[arg(long, value_name = "DIR", default_value = "sendra-out")]
+    out: PathBuf,
+    /// Write every exchange to a HAR file [default: DIR/run.har]
+    #[arg(long, value_name = "FILE")]
+    store: Option<Option<PathBuf>>,
+    /// Let the known problems in this file pass
+    #[arg(long, value_name = "FILE")]
+    baseline: Option<PathBuf>,
+    /// Add this run's problems to the baseline
+    #[arg(long, requires = "baseline")]
+    update_baseline: bool,
+    /// Take this machine's share of the operations
+    #[arg(long, value_name = "I/N")]
+    shard: Option<Shard>,
+    /// Print every setting, and where its value came from
+    #[arg(long, conflicts_with = "print_campaign")]
+    print_settings: bool,
+    #[command(flatten)]
+    floors: Floors,
+    #[command(flatten)]
+    planning: Planning,
+    #[command(flatten)]
+    exports: Exports,
+    #[command(flatten)]
+    sending: Sending,
+    #[command(flatten)]
+    tuning: Tuning,
+}
+
+pub fn exit_code(report: &Report) -> u8 {
+    match report.verdict {
+        Verdict::NoErrorsFound => 0,
+        Verdict::ErrorsFound | Verdict::FailedOnWarnings => 1,
+        Verdict::NothingTested | Verdict::NothingAnswered => 3,
+        Verdict::InternalFailure => 4,
+        Verdict::Unauthorized => 5,
+        Verdict::Stopped => interrupt::exit_code().unwrap_or(130),
+    }
+}
+
+pub fn run(args: &Args, out: &mut Out) -> Exit {
+    let settings = args.tuning.resolve().or_exit(2)?;
+    let Some(source) = args.document.as_ref().filter(|_| !args.print_settings && !args.planning.print_campaign) else {
+        match args.print_settings {
+            true => settings.entries().for_each(|entry| {
+                say!(out, "{:<52}# {}", format!("{}: {}", entry.key, json::text(&entry.value)), entry.source)
+            }),
+            false => out.raw(|stream| stream.write_all(BUILT_IN_PLAN.as_bytes())),
+        }
+        return Ok(0);
+    };
+    let plan = args.planning.plan().or_exit(2)?;
+    let baseline =
+        read_baseline(args.baseline.as_ref().filter(|path| path.exists() || !args.update_baseline)).or_exit(2)?;
+    args.sending.url.iter().try_for_each(|url| with_base_path(url, "").map(drop)).or_exit(3)?;
+    let options =
+        Options { baseline: baseline.clone(), is_campaign: true, ..args.sending.options(settings.clone()).or_exit(2)? };
+    let runner = Arc::new(args.sending.runner(options).or_exit(2)?);
+    args.sending.wait(&runner).or_exit(3)?;
+    let started = Instant::now();
+    let api = runner.api(source).map_err(|error| Failure(if error.file.is_some() { 3 } else { 2 }, error))?;
+    api.document.base_url(args.sending.url.as_deref()).or_exit(3)?;
+    let seed = args.planning.seed.unwrap_or_else(|| rand::random::<u32>().into());
+    let generator = args.planning.generator(plan, seed, &runner, &api).or_exit(2)?;
+    let store = args.store.clone().map(|path| path.unwrap_or_else(|| args.out.join("run.har")));
+    let terms = Terms {
+        started,
+        budget: args.budget.0,
+        shard: args.shard,
+        store,
+        plan_file: args.planning.campaign.clone(),
+        settings_file: args.tuning.settings.clone(),
+        interrupted: interrupt::listen(),
+    };
+    let campaign = Campaign::new(runner, api.clone(), generator, terms)
+        .map_err(|error| Failure(if error.file.is_some() { 3 } else { 2 }, error))?;
+    let folder = Folder::open(&args.out).or_exit(3)?;
+    introduce(&campaign, &api.document, (args.budget, seed), &settings);
+    let mut findings = watch(campaign, args.budget, &settings, out).or_exit(5)?;
+    if let Some(path) = args.baseline.as_ref().filter(|_| args.update_baseline) {
+        update_baseline(path, baseline, &mut findings.report).or_exit(3)?;
+    }
+    terminal::campaign::summary(out, &findings.report, &args.out, &settings.report);
+    terminal::coverage::summary(out.put(PLAIN, "\n"), &findings.coverage);
+    terminal::campaign::verdict(out, &findings.report);
+    out.flush();
+    save(args, &folder, &api.document, &findings, settings.report.html).or_exit(3)?;
+    Ok(exit_code(&findings.report).max(args.floors.are_missed(Some(&findings.coverage)).into()))
+}
+
+fn introduce(campaign: &Campaign, document: &Document, (budget, seed): (Span, u64), settings: &Settings) {
+    let mut chatter = Out::stderr();
+    say!(
+        chatter,
+        "{}: {} at {}, for {budget}, seed {seed}",
+        document.title,
+        count(document.operations.len(), "operation"),
+        campaign.base_url()
+    );
+    if let Some(changed) =
+        Some(settings.entries().filter(|entry| !matches!(entry.source.as_str(), "default" | "worked out")).count())
+            .filter(|changed| *changed > 0)
+    {
+        say!(chatter, "{} not the default; --print-settings lists each with its origin", count(changed, "setting"));
+    }
+    campaign.skipped().iter().for_each(|(name, reason)| say!(chatter, "{name} is skipped: {reason}"));
+}
+
+/// Runs a campaign, printing faults as they are found above a live line.
+fn watch(campaign: Campaign, budget: Span, settings: &Settings, out: &mut Out) -> sendra_core::Result<Findings> {
+    let bar = progress(&format!("{{spinner}} {{elapsed}} of {budget}  {{wide_msg}}"));
+    campaign.run(&mut |event| {
+        let more = |out: &mut Out, what| say!(out, DIM => format!("... more {what} are being found; every one is counted in the report and in the totals below"));
+        let Event::Progress(now) = event else {
+            return bar.suspend(|| {
+                match &event {
+                    Event::Fault(fault, series) => faults::fault(out, 0, fault, series.as_deref(), &settings.report),
+                    Event::MoreWarnings => more(out, "warnings"),
+                    _ => more(out, "faults"),
+                }
+                out.flush();
+            });
+        };
+        bar.set_message(format!("{}: {} requests, {} operations reached, {} problems", now.phase, now.requests, now.reached, now.problems));
+    })
+}
+
+/// A problem that this run did not meet stays known, since a run is a sample.
+fn update_baseline(path: &Path, mut baseline: Baseline, report: &mut Report) -> sendra_core::Result<()> {
+    for fault in report.problems.iter_mut().map(|problem| &mut problem.fault) {
+        baseline.add(&fault.operation, fault.kind.code, &fault.cause);
+        fault.known = true;
+    }
+    report.derive();
+    files::write_stored(path, &baseline)
+}
+
+pub fn write_reports(
+    folder: &Path,
+    report: &Report,
+    coverage: Option<&sendra_core::coverage::Report>,
+    with_html: bool,
+) -> sendra_core::Result<()> {
+    files::write_stored(&folder.join("report.json"), report)?;
+    files::write_stored(&folder.join("wfc-report.json"), &report.to_wfc())?;
+    coverage.iter().try_for_each(|coverage| {
+        files::write_with(&folder.join("coverage.json"), |out| Ok(serde_json::to_writer(out, coverage)?))
+    })?;
+    if with_html { files::write(&folder.join("report.html"), &html::campaign(report, coverage)) } else { Ok(()) }
+}
+
+fn save(
+    args: &Args,
+    folder: &Folder,
+    document: &Document,
+    findings: &Findings,
+    with_html: bool,
+) -> sendra_core::Result<()> {
+    let (report, faults) = (&findings.report, Path::new("faults"));
+    write_reports(&args.out, report, Some(&findings.coverage), with_html)?;
+    export::campaign(&args.exports, report, Some(&findings.coverage), &args.out)?;
+    if !findings.files.is_empty() {
+        folder.add_document(faults, document)?;
+    }
+    for (problem, file) in findings.files.iter().map(|(index, file)| (&report.problems[*index], file)) {
+        let comment = format!(
+            "{} (F{}), {}: {}",
+            problem.fault.kind.title,
+            problem.fault.kind.code,
+            problem.replay.describe(),
+            problem.fault.summary
+        );
+        problem.file.iter().try_for_each(|name| folder.add(name.as_ref(), 0, &comment, file))?;
+    }
+    // A run that did not get to look says nothing about the faults of the last one.
+    if report.verdict >= Verdict::ErrorsFound && !report.cut_short {
+        folder
+            .finish(faults, 0)?
+            .kept
+            .iter()
+            .for_each(|path| warn(format!("{} was edited by hand, and is kept", path.display())));
+    }
+    let replay = if findings.files.is_empty() {
+        String::new()
+    } else {
+        format!(
+            "; replay the faults with: sendra test {} --url {}",
+            args.out.join(faults).display(),
+            report.api["baseUrl"].as_str().unwrap_or_default()
+        )
+    };
+    say!(Out::stderr(), DIM => format!("reports are in {}{replay}", args.out.display()));
+    findings.store_error.clone().map_or(Ok(()), Err)
+}

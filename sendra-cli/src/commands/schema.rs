@@ -1,0 +1,28 @@
+//! `sendra schema`: JSON Schemas for editors.
+
+use std::path::{Path, PathBuf};
+
+use sendra_core::text::files;
+
+use crate::terminal::{Out, say};
+use crate::{Exit, OrExit};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Write them as DIR/schema/NAME.schema.json
+    #[arg(short, long, value_name = "DIR", default_value = ".", alias = "out")]
+    output: PathBuf,
+}
+
+pub fn run(args: &Args, out: &mut Out) -> Exit {
+    write(&args.output, out)
+}
+
+pub fn write(root: &Path, out: &mut Out) -> Exit {
+    for (name, schema) in sendra_core::schemas() {
+        let path = root.join("schema").join(format!("{name}.schema.json"));
+        files::write_stored(&path, &schema).or_exit(1)?;
+        say!(out, "wrote {}", path.display());
+    }
+    Ok(0)
+}

@@ -1,0 +1,75 @@
+//! What `run`, `test` and `accept` share: they send and evaluate alike, and differ in their verdict.
+
+use sendra_core::run::{Options, Run, Runner, Suite};
+
+use crate::flags::{Selecting, Sending, Tuning};
+use crate::terminal::outcomes::{self, Mode};
+use crate::terminal::progress;
+use crate::{Failure, OrExit, interrupt};
+
+#[derive(clap::Args)]
+pub struct Shared {
+    #[command(flatten)]
+    pub selecting: Selecting,
+    #[command(flatten)]
+    pub sending: Sending,
+    #[command(flatten)]
+    pub tuning: Tuning,
+}
+
+/// How much to print.
+#[derive(clap::Args)]
+pub struct Showing {
+    /// Print one JSON object with every request and reply
+    #[arg(long, conflicts_with = "output")]
+    pub json: bool,
+    /// How much of each reply to show
+    #[arg(short, long, value_name = "MODE")]
+    output: Option<Mode>,
+    /// Show only results
+    #[arg(short, long, conflicts_with = "verbose")]
+    pub quiet: bool,
+    /// Show captured values in --json
+    #[arg(long)]
+    pub show_captures: bool,
+    /// Run each file N times, with fresh captures and cookies
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..))]
+    pub repeat: u32,
+}
+
+impl Showing {
+    pub fn mode(&self, usual: Mode) -> Result<Mode, Failure> {
+        match self.output {
+            Some(mode) if self.quiet && mode != Mode::None => {
+                Err("--quiet shows no reply, so it cannot go with that --output").or_exit(2)
+            }
+            _ if self.quiet => Ok(Mode::None),
+            mode => Ok(mode.unwrap_or(usual)),
+        }
+    }
+}
+
+impl Shared {
+    pub fn options(&self) -> Result<Options, Failure> {
+        self.sending.check().or_exit(2)?;
+        self.sending.options(self.tuning.resolve().or_exit(2)?).or_exit(1)
+    }
+
+    /// Runs a suite under a progress line, and tells of the files that were refused.
+    pub fn execute(&self, options: Options, suite: Suite) -> Result<(Runner, Run), Failure> {
+        let runner = self.sending.runner(options).or_exit(1)?;
+        self.sending.wait(&runner).or_exit(1)?;
+        let bar = progress("{wide_bar} {pos}/{len} requests, {elapsed}");
+        let is_shown = !bar.is_hidden();
+        let run = runner.test(&Suite { interrupted: interrupt::listen(), ..suite }, &|done, total| {
+            if is_shown {
+                bar.set_length(total as u64);
+                bar.set_position(done as u64);
+            }
+        });
+        drop(bar);
+        let run = run.or_exit(1)?;
+        outcomes::refusals(&run.report);
+        Ok((runner, run))
+    }
+}

@@ -1,0 +1,62 @@
+//! Reports for other programs: JUnit, Markdown and GitHub annotations.
+
+mod github;
+mod junit;
+mod markdown;
+
+use std::path::{Path, PathBuf};
+
+use sendra_core::report::RunReport;
+use sendra_core::request::RequestFile;
+use sendra_core::text::files;
+use sendra_core::{Error, Result, campaign, coverage};
+
+use crate::flags::Exports;
+use crate::html;
+
+/// The word that reports have for a variant.
+pub fn word(variant: &impl serde::Serialize) -> String {
+    serde_json::json!(variant).as_str().unwrap_or_default().to_owned()
+}
+
+/// Fails if an output would replace a request file, as `--report tests/a.yaml tests/b.yaml` would by a slip.
+pub fn spare_inputs(outputs: &[PathBuf]) -> Result<()> {
+    let is_small_file = |path: &&PathBuf| path.metadata().is_ok_and(|found| found.is_file() && found.len() < 1 << 20);
+    outputs
+        .iter()
+        .filter(is_small_file)
+        .find(|path| RequestFile::load(path).is_ok())
+        .map_or(Ok(()), |path| Err(Error::new("is a request file, and is not overwritten with a report").in_file(path)))
+}
+
+/// Each file that was asked for is tried, and the first failure is given.
+fn write_all(files: [(&Option<PathBuf>, &dyn Fn() -> Result<String>); 3]) -> Result<()> {
+    files.map(|(path, render)| path.iter().try_for_each(|path| files::write(path, &render()?))).into_iter().collect()
+}
+
+pub fn test_run(exports: &Exports, report: &RunReport, coverage: Option<&coverage::Report>) -> Result<()> {
+    if exports.annotations {
+        github::test_run(report);
+    }
+    write_all([
+        (&exports.junit, &|| junit::test_run(report)),
+        (&exports.markdown, &|| Ok(markdown::test_run(report, coverage))),
+        (&exports.html, &|| Ok(html::test_run(report, coverage))),
+    ])
+}
+
+pub fn campaign(
+    exports: &Exports,
+    report: &campaign::Report,
+    coverage: Option<&coverage::Report>,
+    folder: &Path,
+) -> Result<()> {
+    if exports.annotations {
+        github::campaign(report, folder);
+    }
+    write_all([
+        (&exports.junit, &|| junit::campaign(report)),
+        (&exports.markdown, &|| Ok(markdown::campaign(report, coverage))),
+        (&exports.html, &|| Ok(html::campaign(report, coverage))),
+    ])
+}

@@ -1,0 +1,65 @@
+//! The `sendra` command: arguments, one file a command, and the renderers.
+
+mod args;
+mod commands;
+mod demo;
+mod export;
+mod flags;
+mod html;
+mod interrupt;
+mod terminal;
+
+use std::process::ExitCode;
+
+use args::{Cli, Command};
+use terminal::{Out, RED, say};
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+/// Why a command could not do its work, and the code to exit with.
+pub struct Failure(u8, sendra_core::Error);
+
+/// A command's exit code, or its failure.
+pub type Exit = Result<u8, Failure>;
+
+/// Gives an error its exit code, which differs from command to command.
+pub trait OrExit<T> {
+    fn or_exit(self, code: u8) -> Result<T, Failure>;
+}
+
+impl<T, E: Into<sendra_core::Error>> OrExit<T> for Result<T, E> {
+    fn or_exit(self, code: u8) -> Result<T, Failure> {
+        self.map_err(|error| Failure(code, error.into()))
+    }
+}
+
+fn dispatch(command: Command, out: &mut Out) -> Exit {
+    match command {
+        Command::Run(args) => commands::run::run(&args, out),
+        Command::Test(args) => commands::test::run(&args, out),
+        Command::Generate(args) => commands::generate::run(&args, out),
+        Command::Campaign(args) => commands::campaign::run(&args, out),
+        Command::Coverage(args) => commands::coverage::run(&args, out),
+        Command::Diff(args) => commands::diff::run(&args, out),
+        Command::Accept(args) => commands::accept::run(&args, out),
+        Command::Import(args) => commands::import::run(&args, out),
+        Command::Merge(args) => commands::merge::run(&args, out),
+        Command::Init => commands::init::run(out),
+        Command::Schema(args) => commands::schema::run(&args, out),
+        Command::Completions(args) => commands::completions::run(&args, out),
+        Command::Demo(args) => commands::demo::run(&args, out),
+    }
+}
+
+fn main() -> ExitCode {
+    let mut out = Out::stdout();
+    let result = Cli::from_process().and_then(|cli| dispatch(cli.command, &mut out));
+    // Results that could not be written are no success, whatever they were.
+    let trouble = result.as_ref().map_or(1, |code| if *code == 0 { 1 } else { *code });
+    let written = out.finish().or_exit(trouble);
+    ExitCode::from(result.and_then(|code| written.map(|()| code)).unwrap_or_else(|Failure(code, error)| {
+        say!(Out::stderr(), RED => "error", ": {error}");
+        code
+    }))
+}

@@ -1,0 +1,133 @@
+//! Writes for people. All text goes through [`Out::put`], so no escape code of a server's reaches the terminal.
+
+pub mod campaign;
+pub mod coverage;
+pub mod diff;
+pub mod faults;
+pub mod outcomes;
+
+use std::fmt::Display;
+use std::io::{self, BufWriter, Write};
+use std::time::Duration;
+
+use anstyle::{AnsiColor, Style};
+use indicatif::{ProgressBar, ProgressStyle};
+use sendra_core::text::printable;
+
+pub const PLAIN: Style = Style::new();
+pub const BOLD: Style = Style::new().bold();
+pub const DIM: Style = Style::new().dimmed();
+pub const RED: Style = AnsiColor::Red.on_default().bold();
+pub const GREEN: Style = AnsiColor::Green.on_default();
+pub const YELLOW: Style = AnsiColor::Yellow.on_default().bold();
+
+/// Writes one line: any `STYLE => text` parts, then a format string.
+macro_rules! say {
+    ($out:expr, $style:ident => $text:expr $(, $($rest:tt)+)?) => {
+        say!($out.put($style, $text) $(, $($rest)+)?)
+    };
+    ($out:expr $(, $($format:tt)+)?) => {
+        $out$(.put($crate::terminal::PLAIN, format_args!($($format)+)))?.end_line()
+    };
+}
+pub(crate) use say;
+
+pub struct Out {
+    stream: BufWriter<Box<dyn Write>>,
+    has_colour: bool,
+    /// The first failure to write. Nothing is written after it.
+    state: io::Result<()>,
+}
+
+impl Out {
+    fn new<S: anstream::stream::RawStream + anstream::stream::AsLockedWrite + 'static>(stream: S) -> Self {
+        let has_colour = anstream::AutoStream::choice(&stream) != anstream::ColorChoice::Never;
+        let stream: Box<dyn Write> =
+            if has_colour { Box::new(anstream::AutoStream::auto(stream)) } else { Box::new(stream) };
+        Self { stream: BufWriter::with_capacity(1 << 15, stream), has_colour, state: Ok(()) }
+    }
+
+    /// For results.
+    pub fn stdout() -> Self {
+        Self::new(io::stdout())
+    }
+
+    /// For chatter. It is written when this is dropped.
+    pub fn stderr() -> Self {
+        Self::new(io::stderr())
+    }
+
+    pub fn nowhere() -> Self {
+        Self { stream: BufWriter::new(Box::new(io::sink())), has_colour: false, state: Ok(()) }
+    }
+
+    /// Writes bytes as they are, for output that other programs read.
+    pub fn raw(&mut self, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) {
+        if self.state.is_ok() {
+            self.state = write(&mut self.stream);
+        }
+    }
+
+    pub fn put(&mut self, style: Style, text: impl Display) -> &mut Self {
+        let style = if self.has_colour { style } else { PLAIN };
+        self.raw(|stream| write!(stream, "{style}{}{style:#}", printable(&text.to_string())));
+        self
+    }
+
+    pub fn end_line(&mut self) {
+        self.raw(|stream| stream.write_all(b"\n"));
+    }
+
+    /// Writes text of several lines, with those of a unified diff in colour.
+    pub fn block(&mut self, indent: usize, text: &str) {
+        let is_diff = text.lines().any(|line| line == "@@");
+        for line in text.lines() {
+            let style = match line.chars().next().filter(|_| is_diff) {
+                Some('-') => AnsiColor::Red.on_default(),
+                Some('+') => GREEN,
+                Some('@') => DIM,
+                _ => PLAIN,
+            };
+            self.put(PLAIN, " ".repeat(indent)).put(style, line).end_line();
+        }
+    }
+
+    pub fn json(&mut self, value: &impl serde::Serialize) {
+        self.raw(|stream| Ok(serde_json::to_writer_pretty(stream, value)?));
+        self.end_line();
+    }
+
+    pub fn flush(&mut self) {
+        self.raw(|stream| stream.flush());
+    }
+
+    /// A reader that went away, as `head` does, is no failure.
+    pub fn finish(mut self) -> Result<(), String> {
+        self.flush();
+        self.state.or_else(|error| {
+            if error.kind() == io::ErrorKind::BrokenPipe {
+                Ok(())
+            } else {
+                Err(format!("the output cannot be written: {error}"))
+            }
+        })
+    }
+}
+
+pub fn warn(text: impl Display) {
+    say!(Out::stderr(), YELLOW => "warning", ": {text}");
+}
+
+/// A line on stderr that shows only on a terminal, and is cleared at the end.
+pub fn progress(template: &str) -> ProgressBar {
+    let bar = ProgressBar::no_length().with_finish(indicatif::ProgressFinish::AndClear);
+    if !bar.is_hidden() {
+        bar.set_style(
+            ProgressStyle::with_template(template)
+                .unwrap_or_else(|_| ProgressStyle::default_spinner())
+                .progress_chars("=> "),
+        );
+        bar.enable_steady_tick(Duration::from_millis(200));
+    }
+    bar
+}

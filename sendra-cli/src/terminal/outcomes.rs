@@ -1,0 +1,204 @@
+//! The requests of `run` and `test`, and their totals.
+
+use clap::ValueEnum;
+use sendra_core::drift::{FailureInfo, Risk};
+use sendra_core::exchange::Headers;
+use sendra_core::exchange::media::{Syntax, syntax};
+use sendra_core::report::{Outcome, RunReport, Summary, Verdict};
+use sendra_core::text::count;
+
+use super::{BOLD, DIM, GREEN, Out, PLAIN, RED, YELLOW, faults, say, warn};
+use crate::export::word;
+
+/// How much of each reply to show.
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Mode {
+    /// Status, headers and body
+    Full,
+    /// The status line
+    Status,
+    /// The body alone
+    Body,
+    /// Status and headers
+    Headers,
+    /// Nothing
+    None,
+}
+
+fn message(out: &mut Out, mode: Mode, headers: &Headers, body: &str) {
+    headers
+        .iter()
+        .filter(|_| matches!(mode, Mode::Full | Mode::Headers))
+        .for_each(|(name, value)| say!(out, DIM => name, ": {value}"));
+    if matches!(mode, Mode::Full | Mode::Body) && !body.is_empty() {
+        if mode == Mode::Full {
+            say!(out);
+        }
+        // A number beyond 64 bits would not survive being parsed and printed.
+        let is_exact = !body.as_bytes().windows(19).any(|run| run.iter().all(u8::is_ascii_digit));
+        let json = (is_exact && syntax(headers.get("content-type").unwrap_or_default()) == Syntax::Json)
+            .then(|| serde_json::from_str::<serde_json::Value>(body).ok());
+        say!(out, "{}", json.flatten().map_or(body.trim_end_matches('\n').to_owned(), |json| format!("{json:#}")));
+    }
+}
+
+pub fn risk(out: &mut Out, info: &FailureInfo) {
+    let style = [GREEN, YELLOW, RED][info.risk as usize];
+    out.put(style, word(&info.risk))
+        .put(DIM, format_args!(" {}", info.category.iter().map(word).collect::<Vec<_>>().join(", ")));
+}
+
+/// The paths and reasons of a comparison.
+pub fn assessment(out: &mut Out, info: &FailureInfo) {
+    let lists = &info.assessment;
+    for (what, paths) in [
+        ("removed", &lists.removed_fields),
+        ("retyped", &lists.type_changes),
+        ("changed", &lists.value_changes),
+        ("added", &lists.added_fields),
+    ]
+    .into_iter()
+    .filter(|(_, paths)| !paths.is_empty())
+    {
+        say!(
+            out,
+            "    {what}: {}{}",
+            paths[..paths.len().min(8)].join(", "),
+            if paths.len() > 8 { ", and more" } else { "" }
+        );
+    }
+    lists.reasons.iter().take(8).for_each(|reason| say!(out, "    {reason}"));
+}
+
+fn checks(out: &mut Out, outcome: &Outcome, with_passes: bool) {
+    outcome
+        .assertions
+        .results
+        .iter()
+        .filter(|result| result.passed && with_passes)
+        .for_each(|result| say!(out, GREEN => "    ok", "  {}", result.expectation));
+    let problems = outcome.problems();
+    problems.iter().take(problems.len() - outcome.failing_faults.len()).for_each(|problem| out.block(4, problem));
+    outcome.failure_info.iter().for_each(|info| assessment(out, info));
+    outcome.snapshot.iter().flat_map(|snapshot| &snapshot.diff).for_each(|diff| out.block(4, diff));
+}
+
+fn printed(out: &mut Out, outcome: &Outcome) {
+    if !outcome.printed.is_empty() {
+        out.flush();
+        Out::stderr().block(0, &outcome.printed.join("\n"));
+    }
+}
+
+pub fn refusals(report: &RunReport) {
+    let mut chatter = Out::stderr();
+    report.refused.iter().for_each(|refused| say!(chatter, RED => "error", ": {}", refused.error));
+    report
+        .requests
+        .iter()
+        .filter(|outcome| outcome.attempts > 1)
+        .for_each(|outcome| say!(chatter, DIM => format!("{} took {} attempts", outcome.label, outcome.attempts)));
+    drop(chatter);
+    report.notes.iter().for_each(warn);
+}
+
+/// For `run`: each reply, with labels and errors on stderr so that a body can be piped.
+pub fn replies(out: &mut Out, report: &RunReport, mode: Mode, is_quiet: bool) {
+    for outcome in &report.requests {
+        if !is_quiet || outcome.error.is_some() {
+            out.flush();
+            say!(Out::stderr(), BOLD => &outcome.label, "{}", outcome.error.as_ref().map(|error| format!(": {error}")).unwrap_or_default());
+        }
+        printed(out, outcome);
+        if let Some(request) = outcome.resolved.as_ref().filter(|_| mode != Mode::None) {
+            (mode != Mode::Body).then(|| say!(out, BOLD => &request.method, " {}", request.url));
+            message(out, mode, &request.headers, request.body.as_deref().unwrap_or_default());
+            outcome
+                .capture
+                .iter()
+                .flat_map(|capture| capture.values.keys())
+                .for_each(|name| say!(out, DIM => format!("captures {name}, shown from here on as CAPTURED-{name}")));
+        }
+        if let Some(response) = &outcome.response {
+            let style = if response.status < 400 { GREEN } else { RED };
+            response
+                .redirects
+                .iter()
+                .filter(|_| mode == Mode::Full)
+                .for_each(|hop| say!(out, DIM => format!("{} -> {}", hop.status, hop.location)));
+            (!matches!(mode, Mode::Body | Mode::None)).then(|| say!(out, style => format!("{} {}", response.status, response.status_text), DIM => format!("  {} ms", response.elapsed_ms)));
+            message(out, mode, &response.headers, &response.body);
+            if mode == Mode::Body { checks(&mut Out::stderr(), outcome, false) } else { checks(out, outcome, true) }
+        }
+    }
+}
+
+/// For `test`: a line for each request, and all that went wrong.
+pub fn results(out: &mut Out, report: &RunReport, mode: Mode, is_quiet: bool, caps: &sendra_core::settings::Report) {
+    let (mut file, mut shown) = (None, faults::Shown::new(caps));
+    for (index, outcome) in report.requests.iter().enumerate() {
+        printed(out, outcome);
+        let new_faults: Vec<_> = report.faults_of(index).iter().filter(|fault| shown.admits(fault)).collect();
+        if is_quiet && !outcome.is_failure() && new_faults.is_empty() {
+            continue;
+        }
+        if file.replace(&outcome.path) != Some(&outcome.path) {
+            say!(out, BOLD => &outcome.path);
+        }
+        let (style, verdict) = match outcome.verdict {
+            Verdict::Passed => (GREEN, "pass"),
+            Verdict::Failed => (RED, "FAIL"),
+            Verdict::NoResponse => (RED, "NO RESPONSE"),
+            Verdict::Skipped => (DIM, "skip"),
+            Verdict::WithoutAssertions => (YELLOW, "no checks"),
+        };
+        out.put(style, format_args!("  {verdict}")).put(PLAIN, format_args!("  {}", outcome.label));
+        outcome
+            .response
+            .iter()
+            .filter(|_| mode != Mode::None)
+            .for_each(|response| _ = out.put(DIM, format_args!("  {} in {} ms", response.status, response.elapsed_ms)));
+        outcome.line.iter().for_each(|line| _ = out.put(DIM, format_args!("  line {line}")));
+        outcome
+            .failure_info
+            .iter()
+            .filter(|_| outcome.verdict == Verdict::Failed)
+            .for_each(|info| risk(out.put(PLAIN, "  "), info));
+        outcome.failing_faults.iter().for_each(|code| _ = out.put(RED, format_args!("  F{code}")));
+        say!(out);
+        outcome.response.iter().for_each(|response| message(out, mode, &response.headers, &response.body));
+        checks(out, outcome, mode == Mode::Full);
+        new_faults.into_iter().for_each(|fault| faults::fault(out, 4, fault, None, caps));
+    }
+}
+
+pub fn totals(summary: &Summary) -> String {
+    let others = [
+        (summary.failed, "failed"),
+        (summary.no_response, "without a response"),
+        (summary.without_assertions, "without checks"),
+        (summary.skipped, "skipped"),
+        (summary.not_run, "not run"),
+    ];
+    let others: String =
+        others.iter().filter(|(number, _)| *number > 0).map(|(number, what)| format!(", {number} {what}")).collect();
+    let refused =
+        if summary.refused > 0 { format!("; {} refused", count(summary.refused, "file")) } else { String::new() };
+    format!("{}: {} passed{others}{refused}", count(summary.total, "request"), summary.passed)
+}
+
+pub fn summary(out: &mut Out, report: &RunReport, checks: &sendra_core::faults::Checks) {
+    let summary = &report.summary;
+    faults::by_kind(
+        out,
+        report.faults.iter().filter(|fault| !fault.known).map(|fault| (&fault.kind, fault.operation.as_str(), 1)),
+        checks.fail_on_warnings,
+    );
+    faults::not_checked(out, &report.not_checked);
+    let style = if summary.failed > 0 || summary.has_trouble() { RED } else { GREEN };
+    say!(out);
+    say!(out, style => totals(summary));
+    if summary.fails_at(Risk::Low) {
+        say!(out, "risk: {} high, {} medium, {} low", summary.high_risk, summary.medium_risk, summary.low_risk);
+    }
+}

@@ -1,0 +1,225 @@
+//! One check: its sentence, its verdict, and what `not:` does to both.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use regex::{Regex, RegexBuilder};
+use rustc_hash::FxHashMap;
+use serde_json::{Value, json};
+
+use super::operator::Expected;
+use super::{AssertionKind, AssertionResult, Mismatch, StatusPattern, json, xpath};
+use crate::exchange::Response;
+use crate::text::json::brief;
+use crate::text::{cut, diff};
+
+#[derive(Clone, Copy)]
+pub(super) enum Check<'a> {
+    Status(u16),
+    StatusIn(&'a [StatusPattern]),
+    Header(&'a str, Option<&'a str>),
+    BodyContains(&'a str),
+    BodyMatches(&'a str),
+    ElapsedUnder(u64),
+    Json(&'a str, &'a Value),
+    Exists(&'a str, bool),
+    Type(&'a str, &'a Value),
+    Count(&'a str, &'a Value),
+    Each(&'a str, &'a Value),
+    Includes(&'a str, &'a Value),
+    Schema(&'a str, &'a Value),
+    HeaderMatches(&'a str, &'a str),
+    BodyEquals(&'a str),
+    Xpath(&'a str, &'a Value),
+}
+
+/// The answer to a check that could be asked.
+pub(super) struct Answer {
+    pub holds: bool,
+    pub actual: Value,
+    /// Why it does not hold, where `got <actual>` would not say enough.
+    pub why: Option<String>,
+    pub mismatch: Mismatch,
+}
+
+impl Answer {
+    pub fn new(holds: bool, actual: impl Into<Value>) -> Self {
+        Self { holds, actual: actual.into(), why: None, mismatch: Mismatch::Value }
+    }
+
+    pub fn because(mut self, why: impl FnOnce() -> String) -> Self {
+        self.why = (!self.holds).then(why);
+        self
+    }
+
+    pub fn of(self, mismatch: Mismatch) -> Self {
+        Self { mismatch, ..self }
+    }
+}
+
+/// An error is a hard one: the check could not be asked, so it fails whether negated or not.
+pub(super) type Asked = Result<Answer, String>;
+
+/// Compiles `source` once on each thread, since many files repeat the same few paths and patterns.
+pub(super) fn cached<T>(
+    cache: &RefCell<FxHashMap<String, Rc<T>>>,
+    source: &str,
+    compile: impl FnOnce() -> Result<T, String>,
+) -> Result<Rc<T>, String> {
+    const MOST_KEPT: usize = 256;
+    let mut cache = cache.borrow_mut();
+    if let Some(found) = cache.get(source) {
+        return Ok(found.clone());
+    }
+    if cache.len() >= MOST_KEPT {
+        cache.clear();
+    }
+    let compiled = Rc::new(compile()?);
+    cache.insert(source.to_owned(), compiled.clone());
+    Ok(compiled)
+}
+
+pub(crate) fn pattern(source: &str) -> Result<Rc<Regex>, String> {
+    thread_local!(static PATTERNS: RefCell<FxHashMap<String, Rc<Regex>>> = RefCell::default());
+    let invalid = |error: regex::Error| {
+        format!(
+            "invalid regular expression: {}",
+            error.to_string().lines().last().unwrap_or_default().trim_start_matches("error: ")
+        )
+    };
+    PATTERNS.with(|cache| {
+        cached(cache, source, || {
+            RegexBuilder::new(source).size_limit(crate::limits::PATTERN_BYTES).build().map_err(invalid)
+        })
+    })
+}
+
+impl<'a> Check<'a> {
+    pub fn evaluate(self, response: &Response, negated: bool) -> AssertionResult {
+        let (failure, actual, mismatch) = match self.ask(response) {
+            Err(hard) => (Some(hard), Value::Null, Mismatch::Shape),
+            Ok(answer) if answer.holds != negated => (None, answer.actual, answer.mismatch),
+            Ok(answer) => (
+                Some(answer.why.unwrap_or_else(|| format!("got {}", brief(&answer.actual)))),
+                answer.actual,
+                answer.mismatch,
+            ),
+        };
+        let (kind, path, expected) = self.parts();
+        AssertionResult {
+            kind,
+            expectation: self.expectation(negated),
+            passed: failure.is_none(),
+            failure,
+            negated,
+            path: path.map(str::to_owned),
+            expected,
+            actual,
+            mismatch,
+        }
+    }
+
+    fn parts(self) -> (AssertionKind, Option<&'a str>, Value) {
+        use AssertionKind as Kind;
+        match self {
+            Self::Status(status) => (Kind::Status, None, status.into()),
+            Self::StatusIn(patterns) => (Kind::StatusIn, None, json!(patterns)),
+            Self::Header(name, value) => (Kind::Header, Some(name), value.into()),
+            Self::BodyContains(text) => (Kind::BodyContains, None, text.into()),
+            Self::BodyMatches(pattern) => (Kind::BodyMatches, None, pattern.into()),
+            Self::ElapsedUnder(limit) => (Kind::ElapsedMsUnder, None, limit.into()),
+            Self::Json(path, value) => (Kind::JsonPath, Some(path), value.clone()),
+            Self::Exists(path, exists) => (Kind::JsonExists, Some(path), exists.into()),
+            Self::Type(path, value) => (Kind::JsonType, Some(path), value.clone()),
+            Self::Count(path, value) => (Kind::JsonCount, Some(path), value.clone()),
+            Self::Each(path, value) => (Kind::JsonEach, Some(path), value.clone()),
+            Self::Includes(path, value) => (Kind::JsonIncludes, Some(path), value.clone()),
+            Self::Schema(path, value) => (Kind::JsonSchema, Some(path), value.clone()),
+            Self::HeaderMatches(name, pattern) => (Kind::HeadersMatch, Some(name), pattern.into()),
+            Self::BodyEquals(text) => (Kind::BodyEquals, None, text.into()),
+            Self::Xpath(path, value) => (Kind::Xpath, Some(path), value.clone()),
+        }
+    }
+
+    pub fn expectation(self, negated: bool) -> String {
+        let pick = |plain, opposite| if negated { opposite } else { plain };
+        let (is, matches) = (pick("is", "is not"), pick("matches", "does not match"));
+        let quoted = |text: &str| brief(&text.into());
+        match self {
+            Self::Status(status) => format!("status {is} {status}"),
+            Self::StatusIn(patterns) => {
+                format!("status {is} in [{}]", patterns.iter().map(ToString::to_string).collect::<Vec<_>>().join(", "))
+            }
+            Self::Header(name, None) => format!("header {name} {is} present"),
+            Self::Header(name, Some(value)) => format!("header {name} {is} {}", quoted(value)),
+            Self::BodyContains(text) => format!("body {} {}", pick("contains", "does not contain"), quoted(text)),
+            Self::BodyMatches(pattern) => format!("body {matches} /{pattern}/"),
+            Self::ElapsedUnder(limit) => format!("time {is} under {limit} ms"),
+            Self::Json(path, value) | Self::Xpath(path, value) => {
+                format!("{path} {}", Expected::of(value).phrase(negated))
+            }
+            Self::Exists(path, exists) => {
+                format!("{path} {}", if exists == negated { "does not exist" } else { "exists" })
+            }
+            Self::Type(path, types) => format!("{path} {is} of type {}", crate::text::json::text(types)),
+            Self::Count(path, count) => format!("the count of {path} {}", Expected::of(count).phrase(negated)),
+            Self::Each(path, value) => {
+                format!("{} {path} {}", pick("every", "not every"), Expected::of(value).phrase(false))
+            }
+            Self::Includes(path, part) => format!("{path} {} {}", pick("includes", "does not include"), brief(part)),
+            Self::Schema(path, schema) => format!("{path} {is} valid against {}", brief(schema)),
+            Self::HeaderMatches(name, pattern) => format!("header {name} {matches} /{pattern}/"),
+            Self::BodyEquals(text) => format!("body {is} {}", quoted(text)),
+        }
+    }
+
+    fn ask(self, response: &Response) -> Asked {
+        let on_body = |holds: &dyn Fn(&str) -> bool| {
+            let text = response.text();
+            Answer::new(holds(&text), cut(&text, 200))
+        };
+        Ok(match self {
+            Self::Status(status) => Answer::new(response.status == status, response.status),
+            Self::StatusIn(patterns) => {
+                Answer::new(patterns.iter().any(|pattern| pattern.matches(response.status)), response.status)
+            }
+            Self::Header(name, wanted) => {
+                on_header(response, name, |value| wanted.is_none_or(|wanted| wanted == value))
+            }
+            Self::HeaderMatches(name, source) => {
+                pattern(source).map(|pattern| on_header(response, name, |value| pattern.is_match(value)))?
+            }
+            Self::BodyContains(part) => on_body(&|text| text.contains(part)),
+            Self::BodyMatches(source) => pattern(source).map(|pattern| on_body(&|text| pattern.is_match(text)))?,
+            Self::BodyEquals(wanted) => on_body(&|text| text == wanted).because(|| {
+                let text = response.text();
+                if text.lines().eq(wanted.lines()) {
+                    "the body differs in its line endings or final newline".into()
+                } else {
+                    format!("the body differs:\n{}", diff(wanted, &text))
+                }
+            }),
+            Self::ElapsedUnder(limit) => {
+                let millis = response.elapsed.as_millis() as u64;
+                Answer::new(millis < limit, millis).because(|| format!("took {millis} ms"))
+            }
+            Self::Json(path, value) => json::one(response, path, value)?,
+            Self::Exists(path, exists) => json::exists(response, path, exists)?,
+            Self::Type(path, types) => json::has_type(response, path, types)?,
+            Self::Count(path, count) => json::count(response, path, count)?,
+            Self::Each(path, value) => json::each(response, path, value)?,
+            Self::Includes(path, part) => json::includes(response, path, part)?,
+            Self::Schema(path, schema) => json::valid(response, path, schema)?,
+            Self::Xpath(path, value) => xpath::ask(response, path, value)?,
+        })
+    }
+}
+
+fn on_header(response: &Response, name: &str, holds: impl Fn(&str) -> bool) -> Answer {
+    let values: Vec<_> = response.headers.all(name).collect();
+    match values[..] {
+        [] => Answer::new(false, Value::Null).because(|| "the header is missing".into()).of(Mismatch::Shape),
+        [one] => Answer::new(holds(one), one),
+        _ => Answer::new(values.iter().any(|value| holds(value)), values),
+    }
+}

@@ -1,0 +1,183 @@
+//! An expected value: an equality, or an operator told from one by its shape.
+
+use std::cmp::Ordering;
+
+use serde_json::Value;
+
+use super::Mismatch;
+use super::check::{Answer, Asked, pattern};
+use crate::text::json::{brief, canonical, compare, equal, type_name};
+use crate::text::{closest, count, cut, diff};
+
+const COMPARISONS: [(&str, fn(Ordering) -> bool); 4] = [
+    ("greater_than", Ordering::is_gt),
+    ("greater_than_or_equal", Ordering::is_ge),
+    ("less_than", Ordering::is_lt),
+    ("less_than_or_equal", Ordering::is_le),
+];
+
+#[derive(Clone, Copy)]
+pub(super) enum Expected<'a> {
+    Equal(&'a Value),
+    Compare(&'static str, fn(Ordering) -> bool, &'a Value),
+    Contains(&'a Value),
+    Length(&'a Value),
+    Matches(&'a Value),
+}
+
+fn sole_member(value: &Value) -> Option<(&String, &Value)> {
+    value.as_object().filter(|map| map.len() == 1)?.iter().next()
+}
+
+impl<'a> Expected<'a> {
+    pub fn of(value: &'a Value) -> Self {
+        let Some((key, operand)) = sole_member(value) else { return Self::Equal(value) };
+        match key.as_str() {
+            "contains" => Self::Contains(operand),
+            "length" => Self::Length(operand),
+            "matches" => Self::Matches(operand),
+            key => COMPARISONS
+                .iter()
+                .find(|(name, _)| *name == key)
+                .map_or(Self::Equal(value), |(name, holds)| Self::Compare(name, *holds, operand)),
+        }
+    }
+
+    pub fn phrase(self, negated: bool) -> String {
+        let pick = |plain, opposite| if negated { opposite } else { plain };
+        match self {
+            Self::Equal(value) => format!("{} {}", pick("is", "is not"), brief(value)),
+            Self::Compare(name, _, operand) => format!(
+                "{} {} {}",
+                pick("is", "is not"),
+                name.replace('_', " ").replace("equal", "equal to"),
+                brief(operand)
+            ),
+            Self::Contains(operand) => format!("{} {}", pick("contains", "does not contain"), brief(operand)),
+            Self::Length(operand) => format!("has a length that {}", Self::of(operand).phrase(negated)),
+            Self::Matches(operand) => {
+                format!("{} /{}/", pick("matches", "does not match"), crate::text::json::text(operand))
+            }
+        }
+    }
+
+    /// Fails on an operand that the operator cannot take, whatever the reply holds.
+    pub fn checked(self) -> Result<Self, String> {
+        match self {
+            Self::Compare(name, _, operand) if !operand.is_number() => {
+                Err(format!("`{name}` takes a number, not {}", brief(operand)))
+            }
+            Self::Matches(Value::String(source)) => pattern(source).map(|_| self),
+            Self::Matches(operand) => Err(format!("`matches` takes a pattern in quotes, not {}", brief(operand))),
+            Self::Length(operand) => Self::of_count(operand).map(|_| self),
+            _ => Ok(self),
+        }
+    }
+
+    /// What a length or a count may be expected to be.
+    pub fn of_count(value: &'a Value) -> Result<Self, String> {
+        match Self::of(value) {
+            expected @ (Self::Equal(count) | Self::Compare(_, _, count)) if count.is_u64() => Ok(expected),
+            _ => Err(format!("a length or count is a whole number, or one comparison with one, not {}", brief(value))),
+        }
+    }
+
+    pub fn ask(self, actual: &Value) -> Asked {
+        let answer = |holds| Answer::new(holds, shown(actual));
+        let inapplicable =
+            |name: &str, types: &str| Err(format!("`{name}` applies to {types}, and the value is {}", typed(actual)));
+        match (self, actual) {
+            (Self::Equal(expected), _) => {
+                let answer = answer(equal(expected, actual)).because(|| difference(expected, actual));
+                let mismatch = if answer.holds { Mismatch::Value } else { mismatch(expected, actual) };
+                Ok(answer.of(mismatch))
+            }
+            (Self::Compare(_, holds, Value::Number(operand)), Value::Number(number)) => {
+                Ok(answer(holds(compare(number, operand))))
+            }
+            (Self::Compare(name, ..), _) => inapplicable(name, "numbers"),
+            (Self::Contains(Value::String(part)), Value::String(text)) => Ok(answer(text.contains(part))),
+            (Self::Contains(operand), Value::String(_)) => {
+                Err(format!("a string can only contain a string, not {}", typed(operand)))
+            }
+            (Self::Contains(operand), Value::Array(items)) => Ok(answer(items.iter().any(|item| equal(item, operand)))),
+            (Self::Contains(_), _) => inapplicable("contains", "strings and arrays"),
+            (Self::Length(operand), Value::String(text)) => Self::of_count(operand)?.ask(&text.chars().count().into()),
+            (Self::Length(operand), Value::Array(items)) => Self::of_count(operand)?.ask(&items.len().into()),
+            (Self::Length(_), _) => inapplicable("length", "strings and arrays"),
+            (Self::Matches(Value::String(source)), Value::String(text)) => Ok(answer(pattern(source)?.is_match(text))),
+            (Self::Matches(_), _) => inapplicable("matches", "strings"),
+        }
+    }
+}
+
+/// A value small enough to keep in a report.
+pub(super) fn shown(value: &Value) -> Value {
+    fn fits(value: &Value, room: &mut usize) -> bool {
+        let Some(left) = room.checked_sub(value.as_str().map_or(0, str::len) + 8) else { return false };
+        *room = left;
+        match value {
+            Value::Array(items) => items.iter().all(|item| fits(item, room)),
+            Value::Object(map) => map.values().all(|item| fits(item, room)),
+            _ => true,
+        }
+    }
+    match value {
+        _ if fits(value, &mut 4096) => value.clone(),
+        Value::String(text) => cut(text, 200).into(),
+        _ => brief(value).into(),
+    }
+}
+
+pub(super) fn typed(value: &Value) -> String {
+    if value.is_null() { "null".into() } else { format!("{} ({})", brief(value), type_name(value)) }
+}
+
+fn difference(expected: &Value, actual: &Value) -> String {
+    let is_large = |value: &Value| brief(value).len() > 60;
+    let mut message = match (expected, actual) {
+        _ if type_name(expected) != type_name(actual) => format!("expected {}, got {}", typed(expected), typed(actual)),
+        (Value::String(old), Value::String(new)) if old.contains('\n') && !old.lines().eq(new.lines()) => {
+            format!("expected (-) and got (+):\n{}", diff(old, new))
+        }
+        (Value::Array(_) | Value::Object(_), _) if is_large(expected) || is_large(actual) => {
+            format!("expected (-) and got (+):\n{}", diff(&canonical(expected), &canonical(actual)))
+        }
+        _ => format!("expected {}, got {}", brief(expected), brief(actual)),
+    };
+    let operators = || COMPARISONS.iter().map(|(name, _)| *name).chain(["contains", "length", "matches"]);
+    if let Some((key, operator)) = sole_member(expected).and_then(|(key, _)| Some((key, closest(key, operators())?))) {
+        message.push_str(&format!("; `{key}` is no operator, so this is an equality: did you mean `{operator}`?"));
+    } else if let Some(map) =
+        expected.as_object().filter(|map| map.len() > 1 && map.keys().all(|key| operators().any(|name| name == key)))
+    {
+        message
+            .push_str(&format!("; a mapping of {} is an equality, as a check takes one", count(map.len(), "operator")));
+    }
+    message
+}
+
+/// Whether two unequal values differ in shape, by additions alone, or in a value.
+pub(super) fn mismatch(expected: &Value, actual: &Value) -> Mismatch {
+    let worst = |inner: &mut dyn Iterator<Item = Mismatch>, least| {
+        inner.fold(
+            least,
+            |worst, found| if worst == Mismatch::Shape || found == Mismatch::Addition { worst } else { found },
+        )
+    };
+    let unequal = |(old, new): (&Value, &Value)| (!equal(old, new)).then(|| mismatch(old, new));
+    match (expected, actual) {
+        _ if type_name(expected) != type_name(actual) => Mismatch::Shape,
+        (Value::Object(old), Value::Object(new)) => worst(
+            &mut old
+                .iter()
+                .filter_map(|(key, old)| new.get(key).map_or(Some(Mismatch::Shape), |new| unequal((old, new)))),
+            Mismatch::Addition,
+        ),
+        (Value::Array(old), Value::Array(new)) => worst(
+            &mut old.iter().zip(new).filter_map(unequal),
+            if old.len() == new.len() { Mismatch::Addition } else { Mismatch::Value },
+        ),
+        _ => Mismatch::Value,
+    }
+}

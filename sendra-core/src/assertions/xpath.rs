@@ -1,0 +1,58 @@
+//! The `xpath` check.
+
+use serde_json::Value;
+use sxd_xpath::{Context, Factory};
+
+use super::check::Asked;
+use super::operator::Expected;
+use crate::exchange::Response;
+use crate::text::xml;
+
+pub(super) fn ask(response: &Response, source: &str, expected: &Value) -> Asked {
+    // The parser recurses on brackets and signs, so the length bounds its stack.
+    const LONGEST: usize = 1000;
+    let invalid = |cause: &dyn std::fmt::Display| format!("invalid XPath: {cause}");
+    if source.len() > LONGEST {
+        return Err(invalid(&format!("it is longer than the limit of {LONGEST} bytes")));
+    }
+    let xpath =
+        Factory::new().build(source).map_err(|error| invalid(&error))?.ok_or_else(|| invalid(&"it is empty"))?;
+    let operator = Expected::of(expected).checked()?;
+    let text = response.text();
+    if !xml::is_shallow(&text) {
+        return Err(format!("the body nests deeper than the limit of {} levels", crate::limits::NESTING));
+    }
+    let checked = roxmltree::Document::parse_with_options(
+        &text,
+        roxmltree::ParsingOptions { allow_dtd: true, ..Default::default() },
+    );
+    let checked = checked.map_err(|error| format!("the body is not XML: {error}"))?;
+    let package = sxd_document::parser::parse(&text).map_err(|error| format!("the body is not XML: {error}"))?;
+    let mut context = Context::new();
+    // The library panics on a prefix that it was not told, so an undeclared one names a namespace of nothing.
+    for before in source.split(':') {
+        context.set_namespace(
+            before.rsplit(|c: char| !c.is_alphanumeric() && !"-_.".contains(c)).next().unwrap_or_default(),
+            "urn:undeclared",
+        );
+    }
+    for namespace in checked.descendants().flat_map(|node| node.namespaces()) {
+        context.set_namespace(namespace.name().unwrap_or("_"), namespace.uri());
+    }
+    let actual = match xpath.evaluate(&context, package.as_document().root()).map_err(|error| invalid(&error))? {
+        sxd_xpath::Value::Nodeset(nodes) if nodes.size() != 1 => {
+            return Err(format!("the path selects {} nodes, and must select one", nodes.size()));
+        }
+        sxd_xpath::Value::Boolean(flag) => Value::from(flag),
+        sxd_xpath::Value::Number(number) if number.fract() == 0.0 && number.abs() < 1e15 => Value::from(number as i64),
+        sxd_xpath::Value::Number(number) => Value::from(number),
+        // XML has only text, so it is read as the type that the check expects.
+        other => match operator {
+            Expected::Equal(Value::Number(_) | Value::Bool(_)) | Expected::Compare(..) => {
+                serde_json::from_str(&other.string()).unwrap_or_else(|_| other.string().into())
+            }
+            _ => other.string().into(),
+        },
+    };
+    operator.ask(&actual)
+}

@@ -1,0 +1,169 @@
+//! Replays each problem's request file, as `sendra test` would, with no other traffic.
+
+use std::time::{Duration, Instant};
+
+use super::Campaign;
+use super::problems::{Case, Entry};
+use super::report::Replay;
+use crate::exchange::Exchange;
+use crate::faults::{Scope, Severity};
+use crate::generate::{Draft, Folder, Sources};
+use crate::request::RequestFile;
+use crate::workers::Workers;
+
+/// Warnings are many, and get no more than this of the budget set aside for them.
+const SHARE_FOR_WARNINGS: f64 = 0.02;
+/// What the runner waits in all before it believes a fault of state.
+const READING_AGAIN: Duration = Duration::from_millis(800);
+
+fn time_to_replay(entry: &Entry) -> Duration {
+    // Each creation is also deleted.
+    let steps: Duration =
+        entry.case.draft.history().iter().map(|step| step.elapsed * (1 + u32::from(step.created))).sum();
+    (steps + entry.case.exchange.elapsed).mul_f64(1.2) + Duration::from_micros(300)
+}
+
+/// A request that got no reply in time would take as long again.
+fn is_worth_replaying(entry: &Entry, left: Duration) -> bool {
+    entry.replay == Replay::NotReplayed && time_to_replay(entry) < left
+}
+
+impl Campaign {
+    pub(super) fn time_to_confirm(&self) -> Duration {
+        let (problems, budget) = (self.problems.lock(), self.terms.budget);
+        let time = |severity| {
+            problems
+                .entries
+                .values()
+                .filter(|entry| entry.case.fault.kind.severity == severity && is_worth_replaying(entry, budget / 10))
+                .map(time_to_replay)
+                .sum::<Duration>()
+        };
+        let doubts = if problems.entries.values().all(Entry::is_certain) { Duration::ZERO } else { READING_AGAIN };
+        if self.settings().schedule.confirm {
+            time(Severity::Error) + time(Severity::Warning).min(budget.mul_f64(SHARE_FOR_WARNINGS)) + doubts
+        } else {
+            Duration::ZERO
+        }
+    }
+
+    /// The file that fails while a fault lives.
+    pub(super) fn file_for(&self, draft: &Draft, code: u16) -> Option<RequestFile> {
+        let sources = Sources::default();
+        let mut dice = self.dice(self.operation(draft.operation), &sources, (4, 0));
+        self.generator.compose(draft, &Folder::document_from(0), Some(code), &mut dice)
+    }
+
+    /// The code and cause of the faults of the draft's own step, and its exchange.
+    fn replay(&self, draft: &Draft, code: u16) -> Option<(Vec<(u16, String)>, Exchange)> {
+        let file = self.file_for(draft, code)?;
+        let mut last = None;
+        for outcome in self.runner.replay(&file, &self.api) {
+            let Some((operation, exchange)) =
+                outcome.operation.as_deref().and_then(|name| self.api.document.operation(name)).zip(outcome.exchange)
+            else {
+                continue;
+            };
+            self.count(
+                operation,
+                &exchange,
+                &Draft { purpose: crate::generate::Purpose::Observe, ..Draft::default() },
+                None,
+            );
+            if outcome.step + 1 == file.requests.len() {
+                last = Some((
+                    outcome.found.iter().map(|(fault, ..)| (fault.kind.code, fault.cause.clone())).collect(),
+                    exchange,
+                ));
+            }
+        }
+        last
+    }
+
+    pub(super) fn confirm(&self, end: Instant) {
+        let mut order: Vec<_> = self
+            .problems
+            .lock()
+            .entries
+            .values()
+            .enumerate()
+            .map(|(index, entry)| {
+                (
+                    entry.is_certain(),
+                    entry.case.fault.kind.severity,
+                    entry.case.fault.kind.code,
+                    time_to_replay(entry),
+                    index,
+                )
+            })
+            .collect();
+        order.sort_unstable();
+        let (doubtful, certain): (Vec<_>, Vec<_>) = order.into_iter().partition(|(is_certain, ..)| !is_certain);
+        let (errors, warnings): (Vec<_>, Vec<_>) =
+            certain.into_iter().partition(|(_, severity, ..)| *severity == Severity::Error);
+        let (crashes, others): (Vec<_>, Vec<_>) = errors.into_iter().partition(|(_, _, code, ..)| *code < 200);
+        // Crashes run alone, so that load is not their cause. Series mostly wait, each on a thing of its own.
+        let workers = self.settings().engine.max_concurrency;
+        let series_end = end.checked_sub(READING_AGAIN).unwrap_or(end).max(Instant::now() + Duration::from_millis(50));
+        for (batch, workers, end) in [
+            (crashes, 1, if doubtful.is_empty() { end } else { series_end }),
+            (doubtful, workers.max(4), end),
+            (others, workers, end),
+            (warnings, workers, end),
+        ] {
+            let _ = Workers::map(workers, batch, |(.., index)| self.confirm_one(index, end));
+        }
+    }
+
+    fn confirm_one(&self, index: usize, end: Instant) {
+        let has_time = || {
+            !self.is_interrupted()
+                && is_worth_replaying(
+                    &self.problems.lock().entries[index],
+                    end.saturating_duration_since(Instant::now()),
+                )
+        };
+        if !has_time() {
+            return;
+        }
+        let (case, spare) = {
+            let entry = &self.problems.lock().entries[index];
+            (entry.case.clone(), entry.spare.clone())
+        };
+        let kind = case.fault.kind;
+        let shows = |draft: &Draft| self.replay(draft, kind.code).is_some_and(|(faults, _)| !faults.is_empty());
+        let with = |case: &Case, suspects: &[_]| Case {
+            draft: Draft { after: [&case.draft.after, suspects].concat(), ..case.draft.clone() },
+            ..case.clone()
+        };
+        // The request alone, then after each earlier write that may have set the trap, then after all of them.
+        let one_by_one = case
+            .suspects
+            .chunks(1)
+            .take(3)
+            .chain((case.suspects.len() > 1).then_some(&case.suspects[..]))
+            .map(|suspects| with(&case, suspects));
+        let mut candidates = [Some(case.clone()), spare].into_iter().flatten().chain(one_by_one);
+        let confirmed = candidates
+            .next()
+            .filter(|case| shows(&case.draft))
+            .or_else(|| candidates.take_while(|_| has_time()).find(|case| shows(&case.draft)));
+        let needs_minimising =
+            confirmed.as_ref().is_some_and(|case| !case.is_minimised && kind.scope == Scope::Reply && kind.code != 312);
+        let mut problems = self.problems.lock();
+        let entry = &mut problems.entries[index];
+        let is_cheap = time_to_replay(entry) * 200 < end.saturating_duration_since(Instant::now());
+        entry.replay = if confirmed.is_some() { Replay::Confirmed } else { Replay::NotReproduced };
+        let Some(confirmed) = confirmed else { return };
+        entry.case = confirmed.clone();
+        if kind.scope == Scope::Series {
+            let count = entry.count;
+            self.announce(&mut problems, index);
+            drop(problems);
+            (0..count).for_each(|_| self.count_fault(&confirmed.fault, &confirmed.draft, &confirmed.exchange));
+        } else if needs_minimising && is_cheap {
+            drop(problems);
+            self.minimise(index, &mut |draft| (Instant::now() < end).then(|| self.replay(&draft, kind.code))?);
+        }
+    }
+}

@@ -1,0 +1,107 @@
+//! The stored replies of one request file.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::volatile::Evidence;
+use super::{Body, Noise, Reply};
+use crate::exchange::{Exchange, MASK, Redactor, Response, is_safe_method, names_secret};
+use crate::text::yaml::is_default;
+
+/// The content of a snapshot file.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Snapshots {
+    /// The format's version.
+    pub version: u64,
+    /// By the name of the request.
+    pub replies: BTreeMap<String, Snapshot>,
+}
+
+impl Snapshots {
+    /// The newest version that is read, and the one that is written.
+    pub const VERSION: u64 = 1;
+}
+
+impl Default for Snapshots {
+    fn default() -> Self {
+        Self { version: Self::VERSION, replies: BTreeMap::new() }
+    }
+}
+
+/// One stored reply.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Snapshot {
+    /// What was found to vary when it was recorded.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub noise: Noise,
+    /// The reply, without secrets and with `{{origin}}` for the server's address.
+    #[serde(flatten)]
+    pub reply: Reply,
+}
+
+impl Snapshot {
+    /// `twin` is a second reply to the same request, and `variables` are the values that the file captured or drew.
+    pub(crate) fn take(
+        exchange: &Exchange,
+        twin: Option<&Response>,
+        variables: &[String],
+        redactor: &Redactor,
+    ) -> Option<Self> {
+        let origin = exchange.request.url_parts().0;
+        let (reply, twin) =
+            (portable(exchange.response()?, origin, redactor), twin.map(|twin| portable(twin, origin, redactor)));
+        let is_write = twin.is_none() && !is_safe_method(&exchange.request.method);
+        let now = jiff::Timestamp::try_from(exchange.sent_at).unwrap_or_default();
+        Some(Self { noise: Evidence { twin: twin.as_ref(), variables, is_write, now }.learn(&reply), reply })
+    }
+}
+
+/// A reply without what ties it to one server or one user.
+pub(crate) fn portable(response: &Response, origin: &str, redactor: &Redactor) -> Reply {
+    let mut reply = Reply::of(response);
+    let host = origin.rsplit('/').next().unwrap_or_default();
+    let clean = |text: &mut String| {
+        // A host without a port may well be a word that the reply has for other reasons.
+        if !host.is_empty() && text.contains(host) {
+            *text =
+                text.replace(origin, "{{origin}}").replace(if host.contains(':') { host } else { origin }, "{{host}}");
+        }
+        redactor.text(text);
+    };
+    for (name, value) in &mut reply.headers {
+        if names_secret(name) && name != "set-cookie" && !name.starts_with("access-control") {
+            *value = MASK.into()
+        } else {
+            clean(value)
+        }
+    }
+    match &mut reply.body {
+        Body::Json(value) => {
+            clean_json(value, &clean);
+            redactor.json(value);
+            value.sort_all_objects();
+        }
+        Body::Text(lines) => {
+            let mut text = lines.concat();
+            clean(&mut text);
+            *lines = text.split_inclusive('\n').map(str::to_owned).collect();
+        }
+        Body::Sha256(_) => {}
+    }
+    reply
+}
+
+/// A reply may hold credentials that the run never used, and so does not know: their names give them away.
+fn clean_json(value: &mut Value, clean: &impl Fn(&mut String)) {
+    match value {
+        Value::String(text) => clean(text),
+        Value::Array(items) => items.iter_mut().for_each(|item| clean_json(item, clean)),
+        Value::Object(map) => map.iter_mut().for_each(|(name, member)| {
+            if member.is_string() && names_secret(name) { *member = MASK.into() } else { clean_json(member, clean) }
+        }),
+        _ => {}
+    }
+}

@@ -1,0 +1,75 @@
+//! The one error type: a cause, and where in which file it lies.
+
+use std::fmt;
+use std::path::Path;
+
+/// The result of anything that reads what a user wrote.
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// Something that stops a file from loading or a run from starting.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Error {
+    /// The file or URL at fault.
+    pub file: Option<String>,
+    /// The line in it, counted from 1.
+    pub line: Option<usize>,
+    /// What is wrong, and what to do about it.
+    pub cause: String,
+    /// The text of that line, unless it may hold a secret.
+    pub excerpt: Option<String>,
+}
+
+impl Error {
+    /// An error that has no place yet.
+    pub fn new(cause: impl fmt::Display) -> Self {
+        Self { cause: cause.to_string(), ..Self::default() }
+    }
+
+    /// Names the file, unless one is named already.
+    pub fn in_file(mut self, file: impl AsRef<Path>) -> Self {
+        self.file.get_or_insert_with(|| file.as_ref().display().to_string());
+        self
+    }
+
+    pub(crate) fn at_line(mut self, line: Option<usize>, source: &str) -> Self {
+        self.line = line;
+        let text = line.and_then(|line| source.lines().nth(line.checked_sub(1)?));
+        let harmless = |text: &&str| !text.trim().is_empty() && !crate::exchange::sounds_secret(text);
+        self.excerpt = text.filter(harmless).map(|text| crate::text::cut(text, 160).into_owned());
+        self
+    }
+
+    pub(crate) fn without_excerpt(self) -> Self {
+        Self { excerpt: None, ..self }
+    }
+}
+
+impl From<String> for Error {
+    fn from(cause: String) -> Self {
+        Self::new(cause)
+    }
+}
+
+impl From<&str> for Error {
+    fn from(cause: &str) -> Self {
+        Self::new(cause)
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (&self.file, self.line) {
+            (Some(file), Some(line)) => write!(f, "{file}:{line}: ")?,
+            (Some(file), None) => write!(f, "{file}: ")?,
+            (None, Some(line)) => write!(f, "line {line}: ")?,
+            (None, None) => {}
+        }
+        f.write_str(&self.cause)?;
+        match (self.line, &self.excerpt) {
+            (Some(line), Some(excerpt)) => write!(f, "\n  {line} | {excerpt}"),
+            _ => Ok(()),
+        }
+    }
+}
+
+impl std::error::Error for Error {}

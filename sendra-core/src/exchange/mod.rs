@@ -1,0 +1,211 @@
+//! What went over the wire: a [`Prepared`] request, its [`Response`], and the [`Exchange`] that holds both.
+
+mod curl;
+pub mod har;
+mod headers;
+pub mod media;
+pub(crate) mod multipart;
+mod redact;
+
+use std::borrow::Cow;
+use std::sync::OnceLock;
+use std::time::{Duration, SystemTime};
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+pub use headers::{Header, Headers};
+pub use redact::{MASK, Redactor, Secret, Secrets, names_secret, sounds_secret};
+
+/// A request ready to send: nothing in it is a template any more.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Prepared {
+    /// The method, in upper case.
+    pub method: String,
+    /// The absolute URL, without a fragment.
+    pub url: String,
+    /// Every header but `Host` and `Content-Length`.
+    pub headers: Headers,
+    /// The bytes of the body.
+    pub body: Option<Vec<u8>>,
+}
+
+/// Whether HTTP defines a method as one that changes nothing.
+pub fn is_safe_method(method: &str) -> bool {
+    matches!(method, "GET" | "HEAD" | "OPTIONS" | "TRACE" | "QUERY")
+}
+
+impl Prepared {
+    /// The origin, path and query of the URL, as they are written.
+    pub fn url_parts(&self) -> (&str, &str, &str) {
+        let (address, query) = self.url.split_once('?').unwrap_or((&self.url, ""));
+        let host = address.find("://").map_or(0, |at| at + 3);
+        let (origin, path) = address.split_at(address[host..].find('/').map_or(address.len(), |at| host + at));
+        (origin, if path.is_empty() { "/" } else { path }, query)
+    }
+
+    /// The body, or nothing, as bytes.
+    pub fn bytes(&self) -> &[u8] {
+        self.body.as_deref().unwrap_or_default()
+    }
+}
+
+/// A redirect that was followed.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Redirect {
+    /// Its status.
+    pub status: u16,
+    /// The absolute URL it led to.
+    pub location: String,
+}
+
+/// A reply.
+#[derive(Debug, Clone, Default)]
+pub struct Response {
+    /// The status code.
+    pub status: u16,
+    /// The headers, with names in lower case.
+    pub headers: Headers,
+    /// The time from sending to the end of the body, redirects included.
+    pub elapsed: Duration,
+    /// The redirects that led here.
+    pub redirects: Vec<Redirect>,
+    /// Why only a part of the body was kept, if so.
+    pub cut_short: Option<String>,
+    body: Vec<u8>,
+    /// The body is UTF-8 by now, whatever its header says.
+    is_decoded: bool,
+    json: OnceLock<Result<Value, String>>,
+}
+
+impl Response {
+    /// A reply with this status, headers and decompressed body.
+    pub fn new(status: u16, headers: Headers, body: impl Into<Vec<u8>>) -> Self {
+        Self { status, headers, body: body.into(), ..Self::default() }
+    }
+
+    /// Marks the body as UTF-8, whatever character set its header names.
+    pub(crate) fn decoded(self) -> Self {
+        Self { is_decoded: true, ..self }
+    }
+
+    /// The body's bytes.
+    pub fn body(&self) -> &[u8] {
+        &self.body
+    }
+
+    /// Keeps at most `most` bytes of the body, and frees its parsed form.
+    pub fn shrink(&mut self, most: usize) {
+        if self.body.len() > most {
+            self.body.truncate(most);
+            self.body.extend(crate::text::ELLIPSIS.to_string().bytes().filter(|_| most > 0));
+            self.body.shrink_to_fit();
+        }
+        self.json = OnceLock::new();
+    }
+
+    /// The body in its declared character set, or UTF-8. Bad bytes become U+FFFD.
+    pub fn text(&self) -> Cow<'_, str> {
+        self.encoding().decode_without_bom_handling(&self.body).0
+    }
+
+    pub(crate) fn encoding(&self) -> &'static encoding_rs::Encoding {
+        let label = self
+            .headers
+            .get("content-type")
+            .filter(|_| !self.is_decoded)
+            .and_then(|value| media::parameter(value, "charset"));
+        label.and_then(|label| encoding_rs::Encoding::for_label(label.as_bytes())).unwrap_or(encoding_rs::UTF_8)
+    }
+
+    /// The body as JSON, parsed once whatever its content type.
+    pub fn json(&self) -> Result<&Value, &str> {
+        self.json
+            .get_or_init(|| serde_json::from_str(&self.text()).map_err(|error| error.to_string()))
+            .as_ref()
+            .map_err(String::as_str)
+    }
+
+    /// The standard phrase for the status, or nothing.
+    pub fn status_text(&self) -> &'static str {
+        http::StatusCode::from_u16(self.status).ok().and_then(|status| status.canonical_reason()).unwrap_or_default()
+    }
+
+    /// Whether the status is 2xx.
+    pub fn is_success(&self) -> bool {
+        self.status / 100 == 2
+    }
+}
+
+/// Why there is no reply.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct NoReply {
+    /// How far the request came.
+    pub stage: Stage,
+    /// The cause, in words.
+    pub reason: String,
+}
+
+/// How far an unanswered request came.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Stage {
+    /// HTTP cannot carry it, so it never left.
+    Unsendable,
+    /// No connection could be made.
+    Unreachable,
+    /// It was sent on an open connection, and no reply began in time.
+    TimedOut,
+    /// The connection broke, or what came back was not a reply.
+    Broken,
+}
+
+/// What the sender of a request expected.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub enum Intent {
+    /// Nothing is known, as with a hand-written or recorded request.
+    #[default]
+    Unknown,
+    /// It keeps to the document.
+    Acceptable,
+    /// One thing in it, described here, was broken on purpose.
+    Broken(String),
+    /// It holds values that nobody sensible would send.
+    Pushing,
+}
+
+/// A request and what came of it.
+#[derive(Debug, Clone)]
+pub struct Exchange {
+    /// What was sent.
+    pub request: Prepared,
+    /// What came back.
+    pub reply: Result<Response, NoReply>,
+    /// When it was sent.
+    pub sent_at: SystemTime,
+    /// How long it took.
+    pub elapsed: Duration,
+    /// What the sender expected.
+    pub intent: Intent,
+}
+
+impl Exchange {
+    /// An exchange that was not timed.
+    pub fn new(request: Prepared, reply: Result<Response, NoReply>) -> Self {
+        Self { request, reply, sent_at: SystemTime::UNIX_EPOCH, elapsed: Duration::ZERO, intent: Intent::Unknown }
+    }
+
+    /// The reply, if there was one.
+    pub fn response(&self) -> Option<&Response> {
+        self.reply.as_ref().ok()
+    }
+
+    /// The reply's status, if there was one.
+    pub fn status(&self) -> Option<u16> {
+        self.response().map(|response| response.status)
+    }
+
+    /// The reply, if it was 2xx.
+    pub fn success(&self) -> Option<&Response> {
+        self.response().filter(|response| response.is_success())
+    }
+}

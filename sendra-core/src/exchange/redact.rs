@@ -1,0 +1,402 @@
+//! The one redactor. [`Secrets`] gathers what must not be shown, and a [`Redactor`] masks it.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+
+use aho_corasick::{AhoCorasick, MatchKind};
+use base64::prelude::*;
+use parking_lot::RwLock;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{Exchange, Headers, Prepared, Response};
+use crate::text::{ELLIPSIS, json};
+
+/// What stands in place of a secret.
+pub const MASK: &str = "REDACTED-AUTH";
+
+/// A shorter secret would match by chance, so it is masked only where it was put.
+const SHORTEST: usize = 4;
+
+/// Text that debug output cannot show.
+#[derive(Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize, schemars::JsonSchema)]
+#[serde(transparent)]
+pub struct Secret(pub String);
+
+impl fmt::Debug for Secret {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(MASK)
+    }
+}
+
+/// Whether the name of a variable or member says that it holds a credential.
+pub fn names_secret(name: &str) -> bool {
+    const ENDINGS: [&str; 14] = [
+        "authorization",
+        "token",
+        "secret",
+        "password",
+        "passwd",
+        "apikey",
+        "accesskey",
+        "secretkey",
+        "privatekey",
+        "cookie",
+        "credential",
+        "credentials",
+        "sessionid",
+        "jwt",
+    ];
+    let joined = name.to_ascii_lowercase().replace(['-', '_'], "");
+    ENDINGS.iter().any(|ending| joined.ends_with(ending)) && !joined.ends_with("pagetoken")
+}
+
+/// Whether a header's name, or a line of a file, might have to do with a credential.
+pub fn sounds_secret(text: &str) -> bool {
+    const WORDS: [&str; 7] = ["auth", "key", "pass", "pwd", "bearer", "session", "signature"];
+    text.split(|c: char| !c.is_ascii_alphanumeric()).any(|word| {
+        word.len() > 2 && (WORDS.iter().any(|known| word.eq_ignore_ascii_case(known)) || names_secret(word))
+    })
+}
+
+#[derive(Default, Clone)]
+struct Known {
+    /// Each secret with its mask.
+    values: BTreeMap<String, String>,
+    /// Lower-case names of the headers and query parameters where secrets were put.
+    places: BTreeSet<String>,
+}
+
+/// The secrets of a run, gathered from every worker.
+#[derive(Default)]
+pub struct Secrets(RwLock<Known>);
+
+impl Secrets {
+    /// Notes a secret.
+    pub fn add(&self, value: &str) {
+        self.add_as(value, MASK);
+    }
+
+    /// Notes a secret with a mask of its own.
+    pub fn add_as(&self, value: &str, mask: &str) {
+        if !Self::is_short(value) && !self.0.read().values.contains_key(value) {
+            self.0.write().values.insert(value.to_owned(), mask.to_owned());
+        }
+    }
+
+    /// Notes the secret in a header or query parameter, and the place itself.
+    pub fn add_at(&self, name: &str, value: &str, mask: &str) {
+        let name = name.to_ascii_lowercase();
+        match value.split_once(' ') {
+            Some((scheme, token)) if name.ends_with("authorization") => {
+                self.add_as(token, mask);
+                let login = BASE64_STANDARD.decode(token).ok().filter(|_| scheme.eq_ignore_ascii_case("basic"));
+                let login = login.and_then(|login| String::from_utf8(login).ok()).unwrap_or_default();
+                // A password equal to the user's name would mask that name in every URL and reply.
+                if let Some((_, password)) = login.split_once(':').filter(|(user, password)| user != password) {
+                    self.add_as(password, mask);
+                }
+            }
+            // Beside the session, cookies hold short settings such as `theme=dark`.
+            _ if name == "cookie" => value
+                .split(';')
+                .filter_map(|pair| pair.split_once('='))
+                .filter(|(name, value)| value.len() >= 8 || sounds_secret(name))
+                .for_each(|(_, value)| self.add_as(value, mask)),
+            _ => self.add_as(value, mask),
+        }
+        if !self.0.read().places.contains(&name) {
+            self.0.write().places.insert(name);
+        }
+    }
+
+    /// Notes the value of every header whose name suggests a credential.
+    pub fn add_headers<'a>(&self, headers: impl Iterator<Item = (&'a str, &'a str)>) {
+        let is_credential = |name: &str| sounds_secret(name) && !name.eq_ignore_ascii_case("idempotency-key");
+        headers.filter(|(name, _)| is_credential(name)).for_each(|(name, value)| self.add_at(name, value, MASK));
+    }
+
+    /// Whether a secret is too short to be masked by its value.
+    pub(crate) fn is_short(value: &str) -> bool {
+        value.chars().nth(SHORTEST - 1).is_none()
+    }
+
+    /// Whether a header holds a credential, and so must stay within its origin.
+    pub(crate) fn is_in_header(&self, name: &str, value: &str) -> bool {
+        let known = self.0.read();
+        sounds_secret(name)
+            || known.places.contains(&name.to_ascii_lowercase())
+            || known.values.keys().any(|secret| value.contains(secret))
+    }
+
+    /// Changes whenever a secret is added.
+    pub(crate) fn generation(&self) -> usize {
+        let known = self.0.read();
+        known.values.len() + known.places.len()
+    }
+
+    /// A redactor for the secrets known now.
+    pub fn redactor(&self) -> Redactor {
+        let known = self.0.read().clone();
+        let forms: BTreeMap<_, _> = known
+            .values
+            .iter()
+            .flat_map(|(value, mask)| encodings(value).into_iter().map(move |form| (form, mask.clone())))
+            .collect();
+        let (forms, masks): (Vec<_>, Vec<_>) = forms.into_iter().unzip();
+        let finder = (!forms.is_empty())
+            .then(|| AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(&forms).ok())
+            .flatten();
+        Redactor { active: true, finder, forms, masks, places: known.places }
+    }
+}
+
+/// The ways in which a request, a reply or a message may spell a secret.
+fn encodings(secret: &str) -> Vec<String> {
+    const COMPONENT: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+    let mut forms = vec![secret.to_owned()];
+    if !secret.bytes().all(|byte| byte.is_ascii_alphanumeric()) {
+        let in_json = |text: &str| {
+            let quoted = Value::from(text).to_string();
+            quoted[1..quoted.len() - 1].to_owned()
+        };
+        let json = in_json(secret);
+        let escaping = |escaped: fn(char) -> bool| -> String {
+            json.chars()
+                .map(|c| {
+                    if escaped(c) {
+                        c.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}")).collect()
+                    } else {
+                        c.to_string()
+                    }
+                })
+                .collect()
+        };
+        let percent = utf8_percent_encode(secret, COMPONENT).to_string();
+        let lower_percent = percent
+            .split('%')
+            .enumerate()
+            .map(|(n, part)| if n == 0 { part.into() } else { format!("%{}{}", part[..2].to_lowercase(), &part[2..]) })
+            .collect();
+        let html = crate::text::xml::escape(secret);
+        forms.extend(["&#39;", "&#x27;", "&apos;", "'"].map(|apostrophe| html.replace('\'', apostrophe)));
+        forms.extend([
+            escaping(|c| !c.is_ascii()),
+            escaping(|c| "<>&".contains(c)),
+            json.replace('/', "\\/"),
+            in_json(&json),
+        ]);
+        forms.extend([
+            url::form_urlencoded::byte_serialize(secret.as_bytes()).collect(),
+            percent.replace("%2F", "/"),
+            percent,
+            lower_percent,
+            json,
+        ]);
+        // As a URL's parser writes it, in a path and in a query.
+        if let Ok(mut url) = url::Url::parse("http://x/") {
+            url.set_path(secret);
+            url.set_query(Some(secret));
+            forms.extend([url.path().trim_start_matches('/').to_owned(), url.query().unwrap_or_default().to_owned()]);
+        }
+    }
+    // Inside longer base64, a secret reads one of three ways, by its offset.
+    for offset in 0..3_usize {
+        let shifted = [&[0; 2][..offset], secret.as_bytes()].concat();
+        for encoded in [BASE64_STANDARD.encode(&shifted), BASE64_URL_SAFE.encode(&shifted)] {
+            let own = encoded.get((offset * 4).div_ceil(3)..shifted.len() * 4 / 3).unwrap_or_default().to_owned();
+            forms.extend(
+                [own, if offset == 0 { encoded } else { String::new() }].into_iter().filter(|form| form.len() >= 8),
+            );
+        }
+    }
+    forms.retain(|form| !Secrets::is_short(form));
+    forms
+}
+
+/// Masks secrets in values, before they are written anywhere. The default masks nothing.
+#[derive(Default)]
+pub struct Redactor {
+    active: bool,
+    finder: Option<AhoCorasick>,
+    /// Sorted, so that a form can be found by its start.
+    forms: Vec<String>,
+    masks: Vec<String>,
+    places: BTreeSet<String>,
+}
+
+impl Redactor {
+    /// Masks text in place.
+    pub fn text(&self, text: &mut String) {
+        let Some(finder) = &self.finder else { return };
+        if finder.is_match(text.as_str()) {
+            *text = finder.replace_all(text, &self.masks);
+        }
+        if text.contains(ELLIPSIS) {
+            *text = text.split_inclusive(ELLIPSIS).map(|piece| self.without_cut_secret(piece)).collect();
+        }
+    }
+
+    /// Masks the start of a secret that was cut through to shorten a message.
+    fn without_cut_secret(&self, piece: &str) -> String {
+        let starts_a_secret = |tail: &str| {
+            self.forms
+                .get(self.forms.partition_point(|form| form.as_str() < tail))
+                .is_some_and(|form| form.starts_with(tail))
+        };
+        let kept = piece.strip_suffix(ELLIPSIS).unwrap_or_default();
+        let starts = kept.char_indices().rev().skip(SHORTEST - 1).take(8192).map(|(at, _)| at);
+        starts
+            .filter(|&at| starts_a_secret(&kept[at..]))
+            .last()
+            .map_or(piece.to_owned(), |at| format!("{}{MASK}{ELLIPSIS}", &kept[..at]))
+    }
+
+    /// A masked copy of text.
+    pub fn masked(&self, text: &str) -> String {
+        let mut text = text.to_owned();
+        self.text(&mut text);
+        text
+    }
+
+    /// Masks the keys, strings and numbers of a JSON value.
+    pub fn json(&self, value: &mut Value) {
+        let Some(finder) = &self.finder else { return };
+        match value {
+            Value::String(text) => self.text(text),
+            Value::Number(_) if self.forms.binary_search(&json::text(value).into_owned()).is_ok() => {
+                *value = MASK.into()
+            }
+            Value::Array(items) => items.iter_mut().for_each(|item| self.json(item)),
+            Value::Object(map) => {
+                map.values_mut().for_each(|item| self.json(item));
+                if map.keys().any(|key| finder.is_match(key)) {
+                    *map = std::mem::take(map).into_iter().map(|(key, item)| (self.masked(&key), item)).collect();
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// Masks what an assertion expected and found. `subject` is its header's name or its path.
+    pub(crate) fn assertion_values(&self, subject: Option<&str>, values: [&mut Value; 2]) {
+        let is_secret_place = self.active && subject.is_some_and(|name| name.eq_ignore_ascii_case("set-cookie"));
+        values.into_iter().for_each(|value| {
+            if is_secret_place && !value.is_null() { *value = MASK.into() } else { self.json(value) }
+        });
+    }
+
+    fn bytes(&self, bytes: &mut Vec<u8>) {
+        let Some(finder) = &self.finder else { return };
+        *bytes = match String::from_utf8(std::mem::take(bytes)) {
+            Ok(mut text) => {
+                self.text(&mut text);
+                text.into_bytes()
+            }
+            Err(binary) => finder.replace_all_bytes(binary.as_bytes(), &self.masks),
+        };
+    }
+
+    fn headers(&self, headers: &mut Headers) {
+        for header in headers.0.iter_mut().filter(|_| self.active) {
+            self.text(&mut header.value);
+            let name = header.name.to_ascii_lowercase();
+            if name == "set-cookie" {
+                let (pair, attributes) = header.value.split_at(header.value.find(';').unwrap_or(header.value.len()));
+                header.value = format!("{}={MASK}{attributes}", pair.split('=').next().unwrap_or_default());
+            } else if self.places.contains(&name) && !header.value.contains(MASK) {
+                header.value = MASK.into();
+            }
+        }
+    }
+
+    /// Masks a URL, with the query parameters where a secret was put.
+    pub fn url(&self, url: &mut String) {
+        self.text(url);
+        if let Some((address, query)) = url.split_once('?').filter(|_| !self.places.is_empty()) {
+            let masked = query.split('&').map(|pair| match pair.split_once('=') {
+                Some((name, value)) if self.places.contains(&name.to_ascii_lowercase()) && !value.contains(MASK) => {
+                    format!("{name}={MASK}")
+                }
+                _ => pair.to_owned(),
+            });
+            *url = format!("{address}?{}", masked.collect::<Vec<_>>().join("&"));
+        }
+    }
+
+    /// Masks a request.
+    pub fn request(&self, request: &mut Prepared) {
+        self.url(&mut request.url);
+        self.headers(&mut request.headers);
+        request.body.iter_mut().for_each(|body| self.bytes(body));
+    }
+
+    /// Masks a reply.
+    pub fn response(&self, response: &mut Response) {
+        self.headers(&mut response.headers);
+        response.redirects.iter_mut().for_each(|redirect| self.url(&mut redirect.location));
+        if self.finder.is_none() {
+            return;
+        }
+        // In another character set a secret has other bytes, so such a body is kept as UTF-8.
+        if response.encoding() != encoding_rs::UTF_8 && self.masked(&response.text()) != response.text() {
+            response.body = response.text().into_owned().into_bytes();
+            response.is_decoded = true;
+        }
+        self.bytes(&mut response.body);
+        response.json.take();
+    }
+
+    /// Masks a request and what came of it.
+    pub fn exchange(&self, exchange: &mut Exchange) {
+        self.request(&mut exchange.request);
+        match &mut exchange.reply {
+            Ok(response) => self.response(response),
+            Err(none) => self.text(&mut none.reason),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn redactor(secret: &str) -> Redactor {
+        let secrets = Secrets::default();
+        secrets.add(secret);
+        secrets.redactor()
+    }
+
+    #[test]
+    fn every_usual_encoding_is_masked() {
+        let redactor = redactor("p@ss/w ord\"é<");
+        for form in [
+            "p%40ss%2Fw%20ord%22%C3%A9%3C",
+            "p%40ss%2fw%20ord%22%c3%a9%3c",
+            "p%40ss%2Fw+ord%22%C3%A9%3C",
+            r#"p@ss/w ord\"\u00e9<"#,
+            r#"p@ss\/w ord\"é<"#,
+            "p@ss/w ord&quot;é&lt;",
+        ] {
+            assert_eq!(redactor.masked(&format!("a {form} b")), "a REDACTED-AUTH b");
+        }
+        for user in ["a", "ab", "abc"] {
+            assert!(redactor.masked(&BASE64_STANDARD.encode(format!("{user}:p@ss/w ord\"é<"))).contains(MASK));
+        }
+    }
+
+    #[test]
+    fn a_secret_cut_through_is_still_masked() {
+        assert_eq!(redactor("hunter2hunter2").masked("got \"hunter2hu… and so…"), "got \"REDACTED-AUTH… and so…");
+    }
+
+    #[test]
+    fn a_short_secret_is_masked_only_where_it_was_put() {
+        let secrets = Secrets::default();
+        secrets.add_at("k", "ab", MASK);
+        let mut request = Prepared { url: "http://ab/ab?k=ab&x=ab".into(), ..Prepared::default() };
+        secrets.redactor().request(&mut request);
+        assert_eq!(request.url, "http://ab/ab?k=REDACTED-AUTH&x=ab");
+    }
+}

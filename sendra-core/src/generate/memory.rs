@@ -1,0 +1,217 @@
+//! Values that replies showed, and which of them have worked where. Its size is bounded.
+
+use std::collections::VecDeque;
+use std::sync::atomic::Ordering::Relaxed;
+
+use indexmap::IndexMap;
+use rand::RngExt;
+use rand::seq::IndexedRandom;
+use rustc_hash::FxBuildHasher;
+use serde_json::Value;
+
+use super::draft::is_invented;
+use super::observe::Argument;
+use super::wants::{Label, Want};
+use super::{Draft, Sighting};
+use crate::openapi::IDENTIFIERS;
+use crate::schema::Rng;
+
+const MOST_SHELVES: usize = 20_000;
+const MOST_ON_A_SHELF: usize = 20;
+/// A value that rests on a longer chain of requests is not worth a replay.
+const MOST_DEPTH: usize = 8;
+
+#[derive(Default)]
+pub(crate) struct Memory {
+    shelves: IndexMap<Label, VecDeque<Sighting>, FxBuildHasher>,
+    wants: IndexMap<Want, Prospects, FxBuildHasher>,
+}
+
+/// The shelves that may suit one want.
+#[derive(Default)]
+struct Prospects {
+    /// How many shelves have been considered.
+    seen: usize,
+    options: Vec<Prospect>,
+}
+
+struct Prospect {
+    shelf: usize,
+    affinity: f32,
+    is_exact: bool,
+    wins: f32,
+    losses: f32,
+}
+
+impl Prospect {
+    fn weight(&self) -> f32 {
+        self.affinity * ((self.wins + 1.0) / (self.wins + self.losses + 2.0)).powi(2)
+    }
+}
+
+/// What a value must be like to be taken.
+pub(super) struct Query<'a> {
+    pub want: &'a Want,
+    pub fits: &'a dyn Fn(&Value) -> bool,
+    /// The path that it is to be used under.
+    pub scope: &'a [Argument],
+    /// It must be something that the run created, or lie under such a thing.
+    pub only_ours: bool,
+    /// The request may spoil the thing, so it takes the newest and leaves the proven ones.
+    pub disturbs: bool,
+}
+
+/// The value in the type that the place takes, if it has one.
+pub(super) fn converted(value: &Value, fits: &dyn Fn(&Value) -> bool) -> Option<Value> {
+    if fits(value) {
+        Some(value.clone())
+    } else {
+        value.as_number().map(|number| Value::from(number.to_string())).filter(fits)
+    }
+}
+
+impl Memory {
+    pub fn store(&mut self, sightings: Vec<Sighting>) {
+        for sighting in
+            sightings.into_iter().filter(|seen| seen.known.source.as_ref().is_none_or(|step| step.depth < MOST_DEPTH))
+        {
+            if self.shelves.len() >= MOST_SHELVES && !self.shelves.contains_key(&sighting.label) {
+                continue;
+            }
+            let shelf = self.shelves.entry(sighting.label.clone()).or_default();
+            let same_place = |old: &Sighting| {
+                old.scope.len() == sighting.scope.len()
+                    && old.scope.iter().zip(&*sighting.scope).all(|(a, b)| a.known.value == b.known.value)
+            };
+            shelf.retain(|old| old.known.is_alive());
+            if shelf.iter().any(|old| old.known.value == sighting.known.value && same_place(old)) {
+                continue;
+            }
+            // The oldest few stay: they have had the most time to gain children.
+            if shelf.len() >= MOST_ON_A_SHELF {
+                let poorest = (MOST_ON_A_SHELF / 4..shelf.len() - 2).min_by_key(|&at| score(&shelf[at]));
+                shelf.remove(poorest.unwrap_or(0));
+            }
+            shelf.push_back(sighting);
+        }
+    }
+
+    fn prospects(&mut self, want: &Want) -> usize {
+        let index = self
+            .wants
+            .get_index_of(want)
+            .unwrap_or_else(|| self.wants.insert_full(want.clone(), Prospects::default()).0);
+        let prospects = &mut self.wants[index];
+        for (shelf, label) in self.shelves.keys().enumerate().skip(prospects.seen) {
+            let (affinity, is_exact) = want.affinity(label);
+            let bonus = if label.created { 6.0 } else { 1.0 };
+            prospects.options.extend((affinity > 0.0).then_some(Prospect {
+                shelf,
+                affinity: affinity * bonus,
+                is_exact,
+                wins: 0.0,
+                losses: 0.0,
+            }));
+        }
+        prospects.seen = self.shelves.len();
+        index
+    }
+
+    /// How far replies have borne out a label for a want, from 0 to 1.
+    pub(super) fn trust(&mut self, want: &Want, label: &Label) -> f32 {
+        let (index, shelf) = (self.prospects(want), self.shelves.get_index_of(label));
+        self.wants[index]
+            .options
+            .iter()
+            .find(|option| Some(option.shelf) == shelf)
+            .map_or(0.25, |option| option.weight() / option.affinity)
+    }
+
+    /// A value, and the choice to credit with the reply.
+    pub(super) fn recall(&mut self, query: &Query, rng: &mut Rng) -> Option<(Sighting, (usize, usize))> {
+        let want = self.prospects(query.want);
+        let options = &self.wants[want].options;
+        let mut weights: Vec<_> = options.iter().map(Prospect::weight).enumerate().collect();
+        for _ in 0..6 {
+            let at = weights.choose_weighted(rng, |(_, weight)| *weight).ok()?.0;
+            weights[at].1 = 0.0;
+            let Some(mut sighting) = pick(&self.shelves[options[at].shelf], query, options[at].is_exact, rng).cloned()
+            else {
+                continue;
+            };
+            // A number where text is declared is a long shot.
+            let Some(value) = converted(&sighting.known.value, query.fits).filter(|value| {
+                *value == sighting.known.value || options[at].wins > 0.0 || weights.len() == 1 || rng.random_ratio(1, 3)
+            }) else {
+                continue;
+            };
+            sighting.known.is_ours &= options[at].is_exact || is_invented(&value);
+            sighting.known.value = value;
+            return Some((sighting, (want, at)));
+        }
+        None
+    }
+
+    /// The identifier of anything at all under this path, for an input whose name gives no clue.
+    pub(super) fn any_neighbour(&self, query: &Query, rng: &mut Rng) -> Option<Sighting> {
+        let is_near =
+            |seen: &&Sighting| seen.scope.len() >= query.scope.len().min(1) && (query.fits)(&seen.known.value);
+        let shelves: Vec<_> = self
+            .shelves
+            .iter()
+            .filter(|(label, _)| label.created && label.shape.is_none() && IDENTIFIERS.contains(&label.member.as_str()))
+            .collect();
+        (0..8).find_map(|_| pick(shelves.choose(rng)?.1, query, false, rng).filter(is_near)).cloned()
+    }
+
+    /// Notes whether a request that was meant to succeed found what its values named.
+    pub fn credit(&mut self, draft: &Draft, status: u16) {
+        let is_miss = matches!(status, 301 | 307 | 308 | 404 | 410 | 423);
+        for link in &draft.links {
+            if let Some(option) =
+                link.choice.and_then(|(want, option)| self.wants.get_index_mut(want)?.1.options.get_mut(option))
+            {
+                option.wins += f32::from(status / 100 == 2);
+                option.losses += if is_miss { 1.0 } else { 0.3 * f32::from(status >= 400) };
+            }
+            if let Some(step) = &link.known.source {
+                let change = if status / 100 == 2 { 2 } else { -i32::from(is_miss) };
+                step.score.store((step.score.load(Relaxed) + change).clamp(-30, 30), Relaxed);
+            }
+        }
+    }
+}
+
+fn score(seen: &Sighting) -> i32 {
+    let steps = seen
+        .scope
+        .iter()
+        .map(|argument| &argument.known)
+        .chain([&seen.known])
+        .filter_map(|known| known.source.as_ref());
+    steps.map(|step| step.score.load(Relaxed)).min().unwrap_or(0)
+}
+
+fn pick<'a>(shelf: &'a VecDeque<Sighting>, query: &Query, is_exact: bool, rng: &mut Rng) -> Option<&'a Sighting> {
+    let agrees = |seen: &Sighting| {
+        seen.scope.iter().all(|own| {
+            query.scope.iter().all(|wanted| wanted.shape != own.shape || wanted.known.value == own.known.value)
+        })
+    };
+    let lies_under_ours = |seen: &Sighting| {
+        seen.scope.iter().any(|own| {
+            own.known.is_ours && query.want.shape.as_ref().is_some_and(|shape| shape.starts_with(&own.shape))
+        })
+    };
+    let is_ours =
+        |seen: &Sighting| (seen.known.is_ours && (is_exact || is_invented(&seen.known.value))) || lies_under_ours(seen);
+    let usable: Vec<_> = shelf
+        .iter()
+        .filter(|seen| seen.known.is_alive() && agrees(seen) && (!query.only_ours || is_ours(seen)))
+        .collect();
+    if query.disturbs {
+        return usable.iter().rev().take(usable.len().div_ceil(2)).min_by_key(|seen| score(seen).max(0)).copied();
+    }
+    // The best of a few: requests gather on the things that work, and so do their children.
+    (0..rng.random_range(1..=6)).filter_map(|_| usable.choose(rng)).max_by_key(|seen| score(seen)).copied()
+}

@@ -1,0 +1,30 @@
+//! Sends a value of another type. Where values travel as text, that is text which is no number or boolean.
+
+use serde_json::{Value, json};
+
+use super::{Bench, Edit, Operator, Where};
+use crate::schema::{Rule, Types};
+
+pub(super) const OPERATOR: Operator = Operator::new("wrongType", aims_at, edit);
+
+fn aims_at(at: &Where) -> bool {
+    let is_unbreakable = at.spot.as_text
+        && at.node.types.is_some_and(|types| types.has(Types::STRING.or(Types::ARRAY).or(Types::OBJECT)));
+    at.rule == Some(Rule::Type) && !is_unbreakable && (at.spot.as_text || !at.is_top_of_body())
+}
+
+fn edit(bench: &mut Bench) -> Option<Edit> {
+    let others = match bench.at.spot.as_text {
+        true => ["abc", "0x1A", "1.5.2", "tru"].map(Value::from).to_vec(),
+        false => vec![
+            json!("1"),
+            json!("abc"),
+            json!(1.5),
+            json!(-2147483648_i64),
+            json!(true),
+            json!([[]]),
+            json!({"a": {}}),
+        ],
+    };
+    bench.breaking(others).map(Edit::value)
+}

@@ -1,0 +1,286 @@
+//! The values that a request and its reply show, each with the way to get it again.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::draft::{Known, is_invented};
+use super::wants::Label;
+use super::{Draft, Generator, Step};
+use crate::coverage::Root;
+use crate::openapi::{IDENTIFIERS, RAW, kind, plain};
+use crate::request::{Capture, CaptureFrom};
+use crate::text::json::{is_scalar, push_member};
+
+const MOST_DEPTH: usize = 4;
+const MOST_ITEMS: usize = 3;
+const MOST_SIGHTINGS: usize = 200;
+const LONGEST_VALUE: usize = 300;
+
+/// A parameter of the path where something was seen.
+#[derive(Debug, Clone)]
+pub(super) struct Argument {
+    pub shape: String,
+    pub name: String,
+    pub known: Known,
+}
+
+/// A value that was seen.
+#[derive(Debug, Clone)]
+pub(crate) struct Sighting {
+    pub(super) label: Label,
+    pub(super) known: Known,
+    /// The parameters of the path where it was seen.
+    pub(super) scope: Arc<[Argument]>,
+    /// What else its thing refers to, such as its owner, by kind or name.
+    pub(super) relatives: Arc<[(Label, Known)]>,
+}
+
+struct Observer<'a> {
+    step: &'a Arc<Step>,
+    scope: Arc<[Argument]>,
+    found: Vec<Sighting>,
+}
+
+fn is_worth_keeping(value: &Value) -> bool {
+    value.is_number()
+        || value.as_str().is_some_and(|text| !text.is_empty() && text.len() <= LONGEST_VALUE && !text.starts_with(RAW))
+}
+
+fn identifies(member: &str, kind: &str) -> bool {
+    IDENTIFIERS.contains(&member.strip_prefix(kind).filter(|rest| !rest.is_empty()).unwrap_or(member))
+}
+
+impl Generator {
+    /// Whether a 2xx to this request means that it made something new, which the run may then change and delete.
+    pub(crate) fn has_created(&self, draft: &Draft, status: u16, body: Option<&Value>) -> bool {
+        let (operation, resource) = (self.operation(draft.operation), self.document.resource(draft.operation));
+        if self.document.family(draft.operation).is_none()
+            || draft.twist.as_ref().is_some_and(|twist| matches!(twist, super::draft::Twist::Method(_)))
+        {
+            return false;
+        }
+        if resource.is_item() {
+            let last = operation.path_parameters().len() - 1;
+            return draft.link_at(Root::Parameter(last), &[]).is_none()
+                && (status == 201 || draft.parameters[last].as_ref().is_some_and(is_invented));
+        }
+        // A 200 may be "get or create" or "insert or update" meeting somebody else's thing, unless we named it ourselves.
+        let members = || draft.body.iter().filter_map(|(_, body)| body.as_object()).flatten();
+        let names =
+            || members().filter(|(name, value)| is_scalar(value) && IDENTIFIERS[..6].contains(&plain(name).as_str()));
+        let is_named_by_us = names().all(|(name, value)| {
+            is_invented(value) || (plain(name) != "id" && names().any(|(_, other)| is_invented(other)))
+        });
+        matches!(status, 201 | 202)
+            || (!operation.names_status(201) && is_named_by_us && !body.is_some_and(Value::is_array))
+    }
+
+    /// What a step that got a 2xx shows.
+    pub(crate) fn observe(&self, step: &Arc<Step>, body: Option<&Value>, location: Option<&str>) -> Vec<Sighting> {
+        let (draft, resource) = (&step.draft, self.document.resource(step.draft.operation));
+        let operation = self.operation(draft.operation);
+        let argument = |(index, slot): (usize, &crate::openapi::Slot)| {
+            let mut known = draft.known(index)?;
+            // An invented name that a write accepted exists from this step on.
+            if known.serial == 0
+                && !operation.is_safe()
+                && (is_invented(&known.value) || (step.created && resource.is_item()))
+            {
+                known = Known { serial: step.serial, source: Some(step.clone()), is_ours: true, ..known };
+            }
+            Some(Argument { shape: slot.shape.clone(), name: plain(&operation.parameters[index].name), known })
+        };
+        let mut observer =
+            Observer { step, scope: resource.slots.iter().enumerate().filter_map(argument).collect(), found: vec![] };
+        for (index, (argument, slot)) in observer
+            .scope
+            .iter()
+            .zip(&resource.slots)
+            .enumerate()
+            .filter(|(_, (argument, _))| is_worth_keeping(&argument.known.value))
+        {
+            // A read that finds nothing wrong with an invented name, as a search does, proves nothing.
+            if argument.known.serial > 0 || !is_invented(&argument.known.value) {
+                let label = Label {
+                    kind: slot.kinds.first().cloned().unwrap_or_default(),
+                    member: argument.name.clone(),
+                    shape: Some(slot.shape.clone()),
+                    created: argument.known.is_ours,
+                };
+                observer.found.push(Sighting {
+                    label,
+                    known: argument.known.clone(),
+                    scope: observer.scope[..index].into(),
+                    relatives: [].into(),
+                });
+            }
+        }
+        let kinds = self.kinds_shown(draft.operation, step.status);
+        body.iter().for_each(|body| observer.value(body, &kinds, ("$", 0), step.created));
+        if step.created {
+            observer.supplied(&kinds[0], location);
+        }
+        observer.found
+    }
+
+    /// The kinds that a reply's things are filed under: by the path, and by the name of their schema.
+    fn kinds_shown(&self, index: usize, status: u16) -> Vec<String> {
+        let (resource, schemas) = (self.document.resource(index), &self.document.schemas);
+        // In `/flows/filter`, the last segment is a verb.
+        let by_path = resource
+            .kinds
+            .iter()
+            .take(if resource.is_item() || self.document.family(index).is_some() { 1 } else { 2 })
+            .cloned();
+        let schema = self.operation(index).reply(status).and_then(|(_, reply)| reply.content.first()?.schema);
+        let by_schema = schema.and_then(|id| {
+            [id, schemas.item(id)]
+                .into_iter()
+                .find_map(|id| schemas.find(id, &mut |node| node.name.as_deref().filter(|_| node.items.is_none())))
+        });
+        let by_schema = by_schema.map(|name| {
+            kind(
+                ["Response", "Dto", "DTO", "Model", "Out"]
+                    .iter()
+                    .fold(name, |name, ending| name.trim_end_matches(ending)),
+            )
+        });
+        let mut kinds: Vec<_> = by_path.collect();
+        kinds.extend(by_schema.filter(|name| !kinds.contains(name)));
+        kinds.extend(kinds.is_empty().then(String::new));
+        kinds
+    }
+}
+
+impl Observer<'_> {
+    fn known(&self, value: &Value, capture: Option<Capture>, is_ours: bool) -> Known {
+        Known {
+            value: value.clone(),
+            serial: self.step.serial,
+            source: Some(self.step.clone()),
+            capture: capture.map(Arc::new),
+            is_ours,
+        }
+    }
+
+    fn add(&mut self, kind: &str, member: &str, known: Known, relatives: &Arc<[(Label, Known)]>) {
+        let label = Label { kind: kind.to_owned(), member: member.to_owned(), shape: None, created: known.is_ours };
+        self.found.push(Sighting { label, known, scope: self.scope.clone(), relatives: relatives.clone() });
+    }
+
+    fn value(&mut self, value: &Value, kinds: &[String], (path, depth): (&str, usize), created: bool) {
+        match value {
+            _ if depth > MOST_DEPTH || self.found.len() > MOST_SIGHTINGS => {}
+            Value::Array(items) => items
+                .iter()
+                .take(MOST_ITEMS)
+                .enumerate()
+                .for_each(|(index, item)| self.value(item, kinds, (&format!("{path}[{index}]"), depth), false)),
+            Value::Object(map) => self.thing(map, kinds, (path, depth), created),
+            _ if is_worth_keeping(value) => self.add(
+                &kinds[0],
+                if value.is_string() && !created { "name" } else { "id" },
+                self.known(value, Some(Capture::Path(path.into())), created),
+                &[].into(),
+            ),
+            _ => {}
+        }
+    }
+
+    fn thing(
+        &mut self,
+        map: &serde_json::Map<String, Value>,
+        kinds: &[String],
+        (path, depth): (&str, usize),
+        created: bool,
+    ) {
+        let inside = |name: &str| {
+            let mut path = path.to_owned();
+            push_member(&mut path, name);
+            path
+        };
+        let members: Vec<_> = map
+            .iter()
+            .filter(|(name, value)| is_worth_keeping(value) && !crate::exchange::names_secret(name))
+            .map(|(name, value)| (plain(name), inside(name), value))
+            .collect();
+        let is_wrapper = !members.iter().any(|(name, ..)| identifies(name, &kinds[0]) && name != "code");
+        let before = self.found.len();
+        for (name, inner) in map.iter().filter(|(_, inner)| inner.is_object() || inner.is_array()) {
+            let own = kind(name);
+            let is_content = is_wrapper
+                && (["data", "result", "item", "content", "value", "record", "entry", "payload", "embedded", "row"]
+                    .contains(&own.as_str())
+                    || kinds.contains(&own)
+                    || map.len() == 1);
+            let inner_kinds: Vec<_> = kinds
+                .iter()
+                .filter(|_| is_content || (is_wrapper && inner.is_array()))
+                .cloned()
+                .chain((!kinds.contains(&own) || !is_content).then_some(own))
+                .collect();
+            self.value(inner, &inner_kinds, (&inside(name), depth + 1), created && is_content);
+        }
+        let nested = self.found[before..]
+            .iter()
+            .filter(|seen| identifies(&seen.label.member, &seen.label.kind) && !kinds.contains(&seen.label.kind))
+            .take(16)
+            .map(|seen| (seen.label.clone(), seen.known.clone()));
+        let knowns: Vec<_> = members
+            .into_iter()
+            .map(|(name, path, value)| {
+                (self.known(value, Some(Capture::Path(path)), created && identifies(&name, &kinds[0])), name)
+            })
+            .collect();
+        let referring = knowns.iter().filter(|(_, name)| crate::openapi::split_name(name).is_some() || name == "owner");
+        let relatives = nested
+            .chain(referring.map(|(known, name)| {
+                (Label { kind: String::new(), member: name.clone(), shape: None, created: false }, known.clone())
+            }))
+            .collect();
+        for (known, name) in knowns {
+            // A second kind is another way to find the thing, which only its identifiers are good for.
+            kinds
+                .iter()
+                .take(if identifies(&name, &kinds[0]) { 3 } else { 1 })
+                .for_each(|kind| self.add(kind, &name, known.clone(), &relatives));
+        }
+    }
+
+    /// The identifiers that a creation supplied and its reply does not repeat, and the end of its `Location`.
+    fn supplied(&mut self, kind: &str, location: Option<&str>) {
+        let step = self.step;
+        let members = step.draft.body.iter().filter_map(|(_, body)| crate::faults::thing(body)).flatten();
+        let relatives = self.found.last().map_or_else(|| [].into(), |seen| seen.relatives.clone());
+        for (name, value) in members.filter(|(_, value)| is_worth_keeping(value) && is_invented(value)) {
+            let name = plain(name);
+            let member = IDENTIFIERS
+                .iter()
+                .find(|known| name.ends_with(&format!("{kind}{known}")))
+                .map_or(name.as_str(), |known| known);
+            if identifies(member, kind)
+                && !self
+                    .found
+                    .iter()
+                    .any(|seen| seen.label.created && (seen.label.member == member || seen.known.value == *value))
+            {
+                self.add(kind, member, self.known(value, None, true), &relatives);
+            }
+        }
+        let tail = location
+            .and_then(|url| url.split(['?', '#']).next()?.trim_end_matches('/').rsplit('/').next())
+            .filter(|tail| !tail.is_empty() && !tail.contains('%'));
+        if let Some(tail) =
+            tail.filter(|_| !self.found.iter().any(|seen| seen.label.created && seen.label.member.ends_with("id")))
+        {
+            let capture = Capture::From(CaptureFrom {
+                header: Some("Location".into()),
+                regex: Some("([^/?#]+)/?(?:[?#]|$)".into()),
+                ..CaptureFrom::default()
+            });
+            let value = tail.parse::<u64>().map_or_else(|_| tail.into(), Value::from);
+            self.add(kind, "id", self.known(&value, Some(capture), true), &relatives);
+        }
+    }
+}

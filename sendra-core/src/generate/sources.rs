@@ -1,0 +1,254 @@
+//! Asks the plan's sources for the value of each place.
+
+use rand::RngExt;
+use rand::seq::IndexedRandom;
+use serde_json::Value;
+
+use super::draft::{Link, UNLIKELY_IDS};
+use super::memory::Query;
+use super::observe::Argument;
+use super::plan::Source;
+use super::wants::Want;
+use super::{Generator, Lessons, Memory, Sources, guess};
+use crate::coverage::Root;
+use crate::openapi::{IDENTIFIERS, Location, Operation, plain};
+use crate::schema::{Advisor, Rng, Shape, Types};
+use crate::text::Key;
+
+/// Advises on one parameter or one body.
+pub(super) struct Sourcer<'a> {
+    pub generator: &'a Generator,
+    pub operation: &'a Operation,
+    pub root: Root,
+    /// The examples that stand beside the schema.
+    pub examples: &'a [Value],
+    pub sources: &'a Sources,
+    pub memory: Option<&'a parking_lot::Mutex<Memory>>,
+    pub lessons: Option<&'a Lessons>,
+    pub scope: &'a [Argument],
+    pub links: Vec<Link>,
+    /// The source of the whole value, if one gave it.
+    pub origin: Option<&'static str>,
+}
+
+/// The place being filled.
+struct Place<'a> {
+    path: &'a [Key],
+    shape: &'a Shape<'a>,
+    fits: &'a dyn Fn(&Value) -> bool,
+    name: &'a str,
+    /// It says which thing a write is about, or names a new one, so it must not be anybody else's.
+    is_identity: bool,
+}
+
+impl Generator {
+    pub(super) fn has_entry(&self, operation: &Operation, place: &str) -> bool {
+        self.entries[operation.index].iter().any(|entry| entry.place == place)
+    }
+}
+
+impl<'a> Sourcer<'a> {
+    fn parameter(&self) -> Option<&'a crate::openapi::Parameter> {
+        if let Root::Parameter(index) = self.root { self.operation.parameters.get(index) } else { None }
+    }
+
+    fn is_in_path(&self) -> bool {
+        self.parameter().is_some_and(|parameter| parameter.location == Location::Path)
+    }
+
+    fn spelt(&self, path: &[Key]) -> String {
+        let steps = path.iter().map(|key| key.name().map_or("[]".into(), |name| format!(".{name}")));
+        std::iter::once(self.parameter().map_or("body", |parameter| &parameter.name).to_owned()).chain(steps).collect()
+    }
+
+    fn want(&self, place: &Place) -> Want {
+        let own_kind = self.generator.document.resource(self.operation.index).kinds.first().map(String::as_str);
+        let mut names = place.path.iter().rev().filter_map(Key::name).skip(1).filter(|name| *name != "data");
+        Want::named(place.name, names.next().or(own_kind))
+    }
+
+    fn observed(&mut self, place: &Place, rng: &mut Rng) -> Option<Value> {
+        let is_new_name = place.is_identity
+            && self.operation.method == "POST"
+            && self.generator.document.family(self.operation.index).is_some();
+        if self.is_in_path() || is_new_name || !place.shape.likely_types().has(Types::STRING.or(Types::NUMBER)) {
+            return None;
+        }
+        let want = self.want(place);
+        // Giving a thing the name of another is a conflict at best.
+        if place.is_identity
+            && want.member.is_some_and(|member| !member.ends_with("id"))
+            && self.generator.document.resource(self.operation.index).is_item()
+        {
+            return None;
+        }
+        let query =
+            Query { want: &want, fits: place.fits, scope: self.scope, only_ours: place.is_identity, disturbs: false };
+        let mut memory = self.memory?.lock();
+        let is_desperate = self.lessons.is_some_and(|lessons| lessons.is_desperate) && rng.random();
+        let found = memory
+            .recall(&query, rng)
+            .map(|(seen, choice)| (seen, Some(choice)))
+            .or_else(|| Some((memory.any_neighbour(&query, rng).filter(|_| is_desperate)?, None)));
+        let (mut seen, choice) = found?;
+        // A value that refers to nothing needs no earlier request to make sense.
+        if want.member.is_none()
+            && !IDENTIFIERS.contains(&seen.label.member.as_str())
+            && !super::draft::is_invented(&seen.known.value)
+        {
+            seen.known = super::draft::Known::plain(seen.known.value);
+        }
+        self.links.push(Link { root: self.root, path: place.path.to_vec(), known: seen.known.clone(), choice });
+        Some(seen.known.value)
+    }
+
+    fn ask(&mut self, source: &Source, place: &Place, rng: &mut Rng) -> Option<Value> {
+        let one_of = |values: &mut dyn Iterator<Item = &Value>, rng: &mut Rng| {
+            values.filter(|value| (place.fits)(value)).collect::<Vec<_>>().choose(rng).map(|value| (*value).clone())
+        };
+        // An example of a whole thing has that thing's id in it, and may well name a real one.
+        let is_risky = |value: &&Value| {
+            place.is_identity || (place.path.is_empty() && !self.operation.is_safe() && value.get("id").is_some())
+        };
+        match source {
+            Source::Enum => {
+                place.shape.choices()?.choose(rng).filter(|value| (place.fits)(value) && !value.is_null()).cloned()
+            }
+            Source::Example => one_of(
+                &mut self
+                    .examples
+                    .iter()
+                    .filter(|_| place.path.is_empty())
+                    .chain(place.shape.nodes().flat_map(|node| &node.examples))
+                    .filter(|value| !is_risky(value)),
+                rng,
+            ),
+            Source::Default => one_of(
+                &mut place.shape.nodes().filter_map(|node| node.default.as_deref()).filter(|value| !is_risky(value)),
+                rng,
+            ),
+            Source::Observed => self.observed(place, rng),
+            Source::Random => None,
+            Source::Dictionaries | Source::Named(_) => {
+                let entries =
+                    Some(&self.generator.entries[self.operation.index]).filter(|entries| !entries.is_empty())?;
+                let spelt = self.spelt(place.path);
+                let listed = entries.iter().filter(|entry| {
+                    entry.place == spelt && !matches!(source, Source::Named(name) if *name != entry.dictionary)
+                });
+                // The user's word outranks the schema's.
+                let sendable: Vec<_> = listed
+                    .flat_map(|entry| &entry.values)
+                    .filter(|value| self.parameter().is_none_or(|parameter| super::wire::can_travel(parameter, value)))
+                    .collect();
+                sendable.choose(rng).map(|value| (*value).clone())
+            }
+        }
+    }
+
+    fn invented(&self, place: &Place, rng: &mut Rng) -> Option<Value> {
+        if place.is_identity && !place.shape.likely_types().has(Types::STRING) {
+            return Some(rng.random_range(UNLIKELY_IDS).into()).filter(place.fits).or_else(|| {
+                place
+                    .shape
+                    .nodes()
+                    .flat_map(|node| &node.limits)
+                    .map(|(_, limit)| limit.clone().into())
+                    .filter(place.fits)
+                    .last()
+            });
+        }
+        let description = self.parameter().map_or("", |parameter| &parameter.description);
+        (!place.is_identity || !self.is_in_path())
+            .then(|| guess::guess(place.name, if place.is_identity { "" } else { description }, place.shape, rng))
+            .flatten()
+            .filter(place.fits)
+    }
+
+    fn weight(&self, source: &Source, weight: u8, place: &Place) -> f64 {
+        let is_pinned = || {
+            self.generator.entries[self.operation.index]
+                .iter()
+                .any(|entry| entry.place.starts_with(&self.spelt(place.path)))
+        };
+        f64::from(weight)
+            * match source {
+                // An invented reference names nothing.
+                Source::Observed if place.name.ends_with(['d', 'D', 's']) && self.want(place).is_reference() => 20.0,
+                // Within a body, chance fills what the other sources cannot.
+                Source::Random if !place.path.is_empty() => 0.25,
+                // A whole example would hide the pieces that the user gave.
+                Source::Example | Source::Default
+                    if !self.generator.entries[self.operation.index].is_empty() && is_pinned() =>
+                {
+                    0.1
+                }
+                _ => 1.0,
+            }
+    }
+}
+
+impl Advisor for Sourcer<'_> {
+    fn suggest(&mut self, path: &[Key], shape: &Shape, fits: &dyn Fn(&Value) -> bool, rng: &mut Rng) -> Option<Value> {
+        let name = path
+            .iter()
+            .rev()
+            .find_map(Key::name)
+            .or(self.parameter().map(|parameter| parameter.name.as_str()))
+            .unwrap_or_default();
+        let is_top =
+            self.root == Root::Body && (path.len() == 1 || (path.len() == 2 && path[0].name() == Some("data")));
+        let is_identity = match self.is_in_path() {
+            true => self.generator.is_careful(self.operation),
+            false => is_top && !self.operation.is_safe() && IDENTIFIERS[..9].contains(&plain(name).as_str()),
+        };
+        let parameter = self.parameter().filter(|_| path.is_empty());
+        let fits =
+            |value: &Value| parameter.is_none_or(|parameter| super::wire::can_travel(parameter, value)) && fits(value);
+        let place = Place { path, shape, fits: &fits, name, is_identity: is_identity && shape.choices().is_none() };
+        if let Some(value) =
+            self.lessons.and_then(|lessons| lessons.offer(name, rng)).filter(|value| !place.is_identity && fits(value))
+        {
+            return Some(value.clone());
+        }
+        for group in &self.sources.0 {
+            // Sorting by this key draws by weight without replacement.
+            let mut order: Vec<_> = group
+                .0
+                .iter()
+                .map(|(source, weight)| (-rng.random::<f64>().ln() / self.weight(source, *weight, &place), source))
+                .collect();
+            order.sort_by(|a, b| a.0.total_cmp(&b.0));
+            for (_, source) in order {
+                if *source == Source::Random {
+                    return self.invented(&place, rng);
+                }
+                if let Some(value) = self.ask(source, &place, rng) {
+                    self.origin = path.is_empty().then(|| source.name()).or(self.origin);
+                    return Some(value);
+                }
+            }
+        }
+        self.invented(&place, rng)
+    }
+
+    fn wants(&mut self, path: &[Key], name: &str, rng: &mut Rng) -> Option<bool> {
+        let entries = &self.generator.entries[self.operation.index];
+        let is_pinned = !entries.is_empty()
+            && entries.iter().any(|entry| entry.place.starts_with(&format!("{}.{name}", self.spelt(path))));
+        if is_pinned && rng.random() { Some(true) } else { self.lessons?.wants(name, rng) }
+    }
+}
+
+impl Source {
+    fn name(&self) -> &'static str {
+        match self {
+            Self::Enum => "enumeration",
+            Self::Example => "example",
+            Self::Default => "default",
+            Self::Observed => "observed",
+            Self::Random => "random",
+            Self::Dictionaries | Self::Named(_) => "dictionary",
+        }
+    }
+}

@@ -1,0 +1,217 @@
+//! The cases of a generated suite: a campaign that cannot see replies.
+
+use parking_lot::Mutex;
+use rand::RngExt;
+
+use super::plan::Strategy;
+use super::{Dice, Draft, Generator, Memory, Purpose, StrategyKind, Target};
+use crate::coverage::Coverage;
+
+use crate::openapi::Operation;
+use crate::request::RequestFile;
+
+/// How many cases to write for each operation.
+#[derive(Clone, Copy)]
+pub enum Cases<'a> {
+    /// At most this many, split by the plan's shares.
+    Count(usize),
+    /// As many as its keywords need, boundaries included.
+    All,
+    /// Only those that reach what this traffic has not.
+    Gaps(&'a Coverage),
+}
+
+/// One file of a suite.
+pub struct Case {
+    /// The name of the strategy that made it.
+    pub strategy: String,
+    /// Its content.
+    pub file: RequestFile,
+}
+
+/// Writes the cases of one operation.
+struct Author<'a> {
+    generator: &'a Generator,
+    operation: &'a Operation,
+    document: &'a str,
+    /// What the cases so far would cover, were they sent.
+    covered: &'a Coverage,
+    seen: std::collections::HashSet<u64>,
+    cases: Vec<Case>,
+}
+
+impl Generator {
+    /// The cases of one operation, or why it has none. `document` is the path to the document from their folder.
+    pub fn suite(&self, operation: &Operation, cases: Cases, document: &str) -> Result<Vec<Case>, String> {
+        let own = Coverage::of_inputs(&self.document);
+        let covered = if let Cases::Gaps(coverage) = cases { coverage } else { &own };
+        let mut author =
+            Author { generator: self, operation, document, covered, seen: Default::default(), cases: vec![] };
+        let strategies = &self.brief.plan.strategies;
+        let mut carried = 0;
+        // Nominal strategies come last, and take what the others could not use.
+        let mut order: Vec<_> = strategies.iter().enumerate().collect();
+        order.sort_by_key(|(_, strategy)| strategy.kind == StrategyKind::Nominal);
+        let mut by_strategy = Vec::new();
+        for (index, strategy) in order {
+            let quota = if let Cases::Count(count) = cases {
+                Some(
+                    share(strategies, index, count)
+                        + if strategy.kind == StrategyKind::Nominal { std::mem::take(&mut carried) } else { 0 },
+                )
+            } else {
+                None
+            };
+            author.write(index, strategy, quota, matches!(cases, Cases::Gaps(_)))?;
+            carried += quota.unwrap_or(0).saturating_sub(author.cases.len());
+            by_strategy.push((index, std::mem::take(&mut author.cases)));
+        }
+        by_strategy.sort_by_key(|(index, _)| *index);
+        let mut all: Vec<_> = by_strategy.into_iter().flat_map(|(_, cases)| cases).collect();
+        let skip =
+            self.hazard(operation, true).map(|hazard| format!("{}; delete this line to send it", hazard.reason()));
+        for request in all.iter_mut().flat_map(|case| &mut case.file.requests) {
+            request.skip.clone_from(&skip);
+        }
+        Ok(all)
+    }
+}
+
+/// One strategy's part of `count`, by largest remainder, so that the parts add up.
+fn share(strategies: &[Strategy], index: usize, count: usize) -> usize {
+    let exact = |index: usize| count * usize::from(strategies[index].share);
+    let left_over = count - (0..strategies.len()).map(|index| exact(index) / 100).sum::<usize>();
+    let ahead =
+        (0..strategies.len()).filter(|&other| (exact(other) % 100, index) > (exact(index) % 100, other)).count();
+    exact(index) / 100 + usize::from(ahead < left_over)
+}
+
+impl Author<'_> {
+    /// Without a quota, writes one case for each target that is still open.
+    fn write(
+        &mut self,
+        index: usize,
+        strategy: &Strategy,
+        quota: Option<usize>,
+        only_gaps: bool,
+    ) -> Result<(), String> {
+        let (generator, operation) = (self.generator, self.operation);
+        let layout = generator.layout(operation);
+        let series = generator
+            .series_for(operation.index, 0)
+            .into_iter()
+            .filter(|series| series.follows_creation)
+            .collect::<Vec<_>>();
+        let targets: &[Target] = match strategy.kind {
+            StrategyKind::Nominal => &layout.keeps,
+            StrategyKind::Mutation => &layout.breaks,
+            _ => &[],
+        };
+        let planned = match strategy.kind {
+            StrategyKind::Nominal => targets.len() + 1,
+            StrategyKind::Sequences => series.len(),
+            _ => targets.len(),
+        };
+        let mut misses = 0;
+        for number in 0.. {
+            // Past its targets a strategy goes on by chance, until it only repeats itself.
+            if quota.map_or(number >= planned, |quota| {
+                self.cases.len() >= quota
+                    || (number >= planned && (misses > 20 || strategy.kind == StrategyKind::Sequences))
+            }) {
+                break;
+            }
+            let target = number
+                .checked_sub(usize::from(strategy.kind == StrategyKind::Nominal))
+                .and_then(|at| targets.get(at))
+                .copied();
+            let is_done = match target {
+                Some(target) => {
+                    generator.is_covered(operation, target, self.covered).unwrap_or(only_gaps)
+                        && (quota.is_none() || strategy.kind == StrategyKind::Nominal && !target.is_listed_value())
+                }
+                None if strategy.kind == StrategyKind::Sequences => only_gaps && self.covered.has_flows(operation),
+                None => only_gaps && self.covered.has_succeeded(&generator.document, operation),
+            };
+            if is_done {
+                continue;
+            }
+            let (memory, ranked) = (Mutex::new(Memory::default()), strategy.sources.ranked().observing());
+            let mut dice = Dice {
+                rng: generator.rng(operation, index, number as u64),
+                sources: &ranked,
+                memory: Some(&memory),
+                lessons: None,
+                fullness: 0.0,
+            };
+            generator.imagine_prerequisites(operation, &memory, &mut dice, &mut vec![]);
+            let by_weight = strategy.sources.clone().observing();
+            if number >= planned || strategy.kind == StrategyKind::Sequences {
+                (dice.sources, dice.fullness) =
+                    (&by_weight, if strategy.kind == StrategyKind::Nominal { dice.rng.random() } else { 0.0 });
+            }
+            let base = generator.nominal(operation, &mut dice)?;
+            let draft = match strategy.kind {
+                StrategyKind::Nominal => {
+                    target.map_or(Some(self.plain(&base, number)), |target| generator.aimed(&base, target, &mut dice))
+                }
+                StrategyKind::Mutation if !matches!(base.purpose, Purpose::Succeed) => None,
+                StrategyKind::Mutation => targets
+                    .get(number % targets.len().max(1))
+                    .and_then(|&target| generator.aimed(&base, target, &mut dice)),
+                StrategyKind::Fuzzing => generator.fuzzed(&base, &mut dice),
+                StrategyKind::Sequences => self.series(series[number], base, &mut dice),
+            };
+            misses =
+                if draft.is_some_and(|draft| self.add(&draft, strategy, &mut dice).is_some()) { 0 } else { misses + 1 };
+        }
+        Ok(())
+    }
+
+    /// A case by chance. One that is not valid on the wire, as a dictionary's value may not be, does not claim to be.
+    fn plain(&self, base: &Draft, number: usize) -> Draft {
+        let remark =
+            if number == 0 { "takes only what is required".into() } else { format!("takes valid values ({number})") };
+        match self.generator.is_invalid(base) {
+            Some(false) if matches!(base.purpose, Purpose::Succeed) => Draft { remark, ..base.clone() },
+            _ => Draft {
+                remark: format!("survives values that its schema may forbid ({number})"),
+                purpose: Purpose::Push,
+                ..base.clone()
+            },
+        }
+    }
+
+    /// The last step of a series, resting on all the others.
+    fn series(&self, series: &super::Series, first: Draft, dice: &mut Dice) -> Option<Draft> {
+        let (first, sightings) = self.generator.pretend(first, dice);
+        let mut steps = self.generator.series(series, &first, &sightings, dice);
+        let mut last = steps.pop()?;
+        last.after =
+            std::iter::once(first).chain(steps.into_iter().map(|step| self.generator.pretend(step, dice).0)).collect();
+        Some(last)
+    }
+
+    fn add(&mut self, draft: &Draft, strategy: &Strategy, dice: &mut Dice) -> Option<()> {
+        let (generator, document) = (self.generator, &self.generator.document);
+        let prepared = generator.prepared(draft)?;
+        // Two cases that differ only in an invented word are one case.
+        let spelt = format!(
+            "{} {:?} {} {:?}",
+            prepared.url,
+            prepared.headers,
+            String::from_utf8_lossy(prepared.bytes()),
+            draft.series
+        );
+        self.seen.insert(crate::text::json::hash(&crate::schema::FRESH.replace_all(&spelt, ""))).then_some(())?;
+        let mut file = generator.compose(draft, self.document, None, dice)?;
+        file.name = draft.series.map(|series| format!("{} {series}", self.operation.name)).or(file.name);
+        if draft.operation == self.operation.index {
+            let inputs = document.decode(self.operation, &prepared);
+            self.covered.record_inputs(document, self.operation, &inputs);
+        }
+
+        self.cases.push(Case { strategy: strategy.name.clone(), file });
+        Some(())
+    }
+}

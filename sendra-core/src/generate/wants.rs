@@ -1,0 +1,114 @@
+//! How well something that was seen suits a place that needs a value, judged by names alone.
+
+use crate::openapi::{IDENTIFIERS, kind, plain, split_name};
+
+/// A place that needs a value.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
+pub(super) struct Want {
+    /// Its name, in lower case without punctuation.
+    pub name: String,
+    /// For a parameter in a path, the shape of the path up to it.
+    pub shape: Option<String>,
+    /// The kinds of thing that it may name.
+    pub kinds: Vec<String>,
+    /// The member of such a thing that its name asks for.
+    pub member: Option<&'static str>,
+    /// The member that a link of the document says.
+    pub linked: Option<String>,
+}
+
+/// Where seen values are kept: one member of one kind of thing.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub(crate) struct Label {
+    pub kind: String,
+    pub member: String,
+    /// For a value that worked in a path, the shape of the path up to it.
+    pub shape: Option<String>,
+    /// The run created the thing.
+    pub created: bool,
+}
+
+/// Roles that a user plays.
+const PEOPLE: [&str; 12] = [
+    "user",
+    "owner",
+    "author",
+    "assignee",
+    "member",
+    "collaborator",
+    "creator",
+    "reviewer",
+    "account",
+    "follower",
+    "subscriber",
+    "sender",
+];
+
+impl Want {
+    /// `within` is the kind of thing that the place is a member of.
+    pub fn named(name: &str, within: Option<&str>) -> Self {
+        let own = kind(name);
+        let (kinds, member) =
+            match (IDENTIFIERS.iter().find(|known| **known == own && own != "username"), split_name(name)) {
+                (Some(member), _) => (within.map(kind).into_iter().collect(), Some(*member)),
+                (None, Some((stem, member))) => (vec![stem], Some(member)),
+                (None, None) => (vec![own], None),
+            };
+        Self { name: plain(name), kinds, member, ..Self::default() }
+    }
+
+    /// Whether the place holds a reference to another thing, where an invented value has no chance.
+    pub fn is_reference(&self) -> bool {
+        self.shape.is_some()
+            || (self.member.is_some_and(|member| member.ends_with("id")) && Some(self.name.as_str()) != self.member)
+    }
+
+    fn kinship(&self, other: &str) -> f32 {
+        let each = |own: &String| match () {
+            () if own == other => 1.0,
+            () if PEOPLE.contains(&own.as_str()) && PEOPLE.contains(&other) => 0.6,
+            () if other.len() > 2 && own.ends_with(other) => 0.4,
+            () if own.len() > 2 && (other.ends_with(own.as_str()) || other.starts_with(own.as_str())) => 0.2,
+            () => 0.0,
+        };
+        self.kinds.iter().map(each).fold(0.0, f32::max)
+    }
+
+    /// How promising a label is, and whether it is surely of the very kind that is wanted.
+    pub fn affinity(&self, label: &Label) -> (f32, bool) {
+        let (member, in_path) = (label.member.as_str(), self.shape.is_some());
+        let is_common_name = IDENTIFIERS[..5].contains(&self.name.as_str()) || self.name == "index";
+        let by_name = match () {
+            () if member != self.name && kind(&self.name) != member => 0.0,
+            () if is_common_name => 0.1 * f32::from(in_path),
+            () => 2.0,
+        };
+        let kinship = self.kinship(&label.kind);
+        if label.shape.is_some() {
+            return if label.shape == self.shape {
+                (12.0, true)
+            } else {
+                (f32::max(by_name * 1.5, kinship * 2.0), kinship == 1.0)
+            };
+        }
+        let bare = member.strip_prefix(label.kind.as_str()).filter(|rest| !rest.is_empty()).unwrap_or(member);
+        let rank = IDENTIFIERS.iter().position(|known| *known == bare);
+        let by_member = match (self.member, rank) {
+            _ if self.linked.as_deref() == Some(member) => 30.0,
+            _ if member == self.name => 10.0,
+            (Some(wanted), _)
+                if wanted == bare || matches!((wanted, bare), ("index", "number") | ("name", "login" | "username")) =>
+            {
+                9.0
+            }
+            (Some(wanted), Some(_)) if wanted.ends_with("id") && bare.ends_with("id") => 5.0,
+            (Some(_), Some(rank)) => f32::from(in_path) * if rank == 0 { 2.0 } else { 0.7 },
+            (None, Some(rank)) => 6.0 - rank as f32 * 0.3,
+            (_, None) => 0.0,
+        };
+        (
+            f32::max(by_name, kinship * by_member).max(if self.linked.as_deref() == Some(member) { 3.0 } else { 0.0 }),
+            kinship == 1.0 && by_member >= 2.0,
+        )
+    }
+}

@@ -1,0 +1,112 @@
+//! Follows redirects and keeps cookies. Credentials stay within their origin.
+
+use std::time::{Instant, SystemTime};
+
+use url::Url;
+
+use super::{Client, timed};
+use crate::exchange::{Exchange, NoReply, Prepared, Redirect, Response, Secrets, Stage};
+
+pub(crate) type Jar = cookie_store::CookieStore;
+
+/// What a request takes along from hop to hop.
+pub(crate) struct Trip<'a> {
+    /// The most redirects to follow. With none, a redirect is the reply.
+    pub hops: u32,
+    pub jar: Option<&'a mut Jar>,
+    pub secrets: &'a Secrets,
+}
+
+impl Client {
+    pub(crate) fn follow(&self, mut request: Prepared, trip: &mut Trip) -> Exchange {
+        let (sent_at, started) = (SystemTime::now(), Instant::now());
+        let own_cookies = request.headers.get("cookie").is_some();
+        if !own_cookies {
+            trip.add_cookies(&mut request);
+        }
+        let reply = self.hop_on(&request, own_cookies, trip, started);
+        timed(Exchange { sent_at, ..Exchange::new(request, reply) }, started)
+    }
+
+    fn hop_on(
+        &self,
+        first: &Prepared,
+        own_cookies: bool,
+        trip: &mut Trip,
+        started: Instant,
+    ) -> Result<Response, NoReply> {
+        let broken = |reason| NoReply { stage: Stage::Broken, reason };
+        let mut latest = None;
+        let mut redirects = Vec::new();
+        loop {
+            let request = latest.as_ref().unwrap_or(first);
+            let mut response =
+                self.call(request, latest.as_ref().map(|_| self.timeout.saturating_sub(started.elapsed())))?;
+            trip.keep_cookies(request, &response);
+            let is_redirect = trip.hops > 0 && matches!(response.status, 301..=303 | 307 | 308);
+            let Some(location) = response.headers.get("location").filter(|_| is_redirect) else {
+                response.redirects = redirects;
+                return Ok(response);
+            };
+            if redirects.len() >= trip.hops as usize {
+                return Err(broken(format!("more than {} redirects", trip.hops)));
+            }
+            let mut next = redirected(request, response.status, location, trip.secrets).map_err(broken)?;
+            if !own_cookies || next.headers.get("cookie").is_none() {
+                next.headers.remove("cookie");
+                trip.add_cookies(&mut next);
+            }
+            redirects.push(Redirect { status: response.status, location: next.url.clone() });
+            latest = Some(next);
+        }
+    }
+}
+
+fn redirected(request: &Prepared, status: u16, location: &str, secrets: &Secrets) -> Result<Prepared, String> {
+    let nowhere = || format!("a redirect leads to `{}`, which is not an HTTP URL", crate::text::cut(location, 200));
+    let from = Url::parse(&request.url).map_err(|_| nowhere())?;
+    let mut to = from.join(location).ok().filter(|to| matches!(to.scheme(), "http" | "https")).ok_or_else(nowhere)?;
+    to.set_fragment(None);
+    let mut next = Prepared { url: to.to_string(), ..request.clone() };
+    if (status == 303 && next.method != "HEAD") || (status < 303 && next.method == "POST") {
+        next.method = "GET".into();
+        next.body = None;
+        ["content-type", "content-length", "content-encoding"].iter().for_each(|name| next.headers.remove(name));
+    }
+    if from.origin() != to.origin() {
+        next.headers.remove("host");
+        next.headers.0.retain(|header| !secrets.is_in_header(&header.name, &header.value));
+        let body = String::from_utf8_lossy(next.bytes());
+        if secrets.redactor().masked(&body) != body {
+            return Err(format!(
+                "a {status} redirect would carry a secret in the body to another origin, {}",
+                to.origin().ascii_serialization()
+            ));
+        }
+    }
+    Ok(next)
+}
+
+impl Trip<'_> {
+    fn add_cookies(&self, request: &mut Prepared) {
+        let Some((jar, url)) = self.jar.as_ref().and_then(|jar| Some((jar, Url::parse(&request.url).ok()?))) else {
+            return;
+        };
+        let mut cookies: Vec<_> = jar.get_request_values(&url).map(|(name, value)| format!("{name}={value}")).collect();
+        cookies.sort();
+        if !cookies.is_empty() {
+            request.headers.push("Cookie", cookies.join("; "));
+            self.secrets.add_headers(request.headers.iter());
+        }
+    }
+
+    fn keep_cookies(&mut self, request: &Prepared, response: &Response) {
+        let Some((jar, url)) = self.jar.as_mut().and_then(|jar| Some((jar, Url::parse(&request.url).ok()?))) else {
+            return;
+        };
+        for line in response.headers.all("set-cookie") {
+            // A browser drops a malformed cookie too.
+            let _ = jar.parse(line, &url);
+        }
+    }
+}

@@ -1,0 +1,40 @@
+//! Every limit on input, in one place. `docs/limits.md` states them for users.
+
+use std::time::Duration;
+
+const MIB: usize = 1 << 20;
+
+/// A request file, plan, dictionary, data file or document.
+pub const FILE_BYTES: usize = 128 * MIB;
+/// A report, snapshot or file to upload.
+pub const STORED_BYTES: usize = 1024 * MIB;
+/// A reply's body after decompression, unless configured otherwise.
+pub const REPLY_BYTES: usize = 128 * MIB;
+/// Levels of nesting in YAML, JSON and XML.
+pub const NESTING: usize = 128;
+/// Bytes that YAML aliases may add to a file.
+pub const ALIAS_BYTES: usize = 64 * MIB;
+/// References followed in a row, and setup files that need one another.
+pub const REFERENCE_DEPTH: usize = 64;
+/// Files that one document may pull in.
+pub const DOCUMENT_FILES: usize = 10_000;
+/// Schemas applied within one another while one value is checked.
+pub const SCHEMA_DEPTH: usize = 400;
+/// A compiled regular expression.
+pub const PATTERN_BYTES: usize = 10 * MIB;
+/// Values in one generated body.
+pub const GENERATED_VALUES: usize = 20_000;
+/// Characters in one generated string.
+pub const GENERATED_CHARS: usize = MIB;
+/// Rhai operations in one script.
+pub const SCRIPT_OPERATIONS: u64 = 10_000_000;
+/// Wall time of one script, sleeping included.
+pub const SCRIPT_TIME: Duration = Duration::from_secs(10);
+/// Text in one value of a script, beyond the body that it was given.
+pub const SCRIPT_BYTES: usize = 16 * MIB;
+/// Items in one value of a script.
+pub const SCRIPT_ITEMS: usize = 1_000_000;
+/// Requests in flight at once.
+pub const JOBS: usize = 1024;
+/// Any wait or time limit, so that adding it to a clock cannot overflow.
+pub const WAIT: Duration = Duration::from_secs(366 * 24 * 3600);

@@ -1,0 +1,274 @@
+//! Writes values as parameters and bodies, in the style that the document gives.
+
+use std::borrow::Cow;
+
+use percent_encoding::{AsciiSet, CONTROLS, NON_ALPHANUMERIC, utf8_percent_encode};
+use serde_json::{Map, Value};
+
+use super::{Document, Location, Media, Parameter, Style, xml};
+use crate::exchange::media::{self, Syntax};
+use crate::exchange::multipart::Part;
+use crate::schema::Schemas;
+use crate::text::json;
+
+/// A string that starts with this goes on the wire as the rest of it stands: `NaN` in JSON, `%FF` in a URL.
+pub(crate) const RAW: char = '\u{e000}';
+
+const COMPONENT: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+
+/// Text as one segment of a path, or one name or value of a query.
+pub(crate) fn path_segment(text: &str) -> Cow<'_, str> {
+    utf8_percent_encode(text, COMPONENT).into()
+}
+
+/// The literal part of a template as it stands in a URL.
+pub(crate) fn literal_path(text: &str) -> Cow<'_, str> {
+    const ILLEGAL: &AsciiSet =
+        &CONTROLS.add(b' ').add(b'"').add(b'<').add(b'>').add(b'`').add(b'{').add(b'}').add(b'\\').add(b'^').add(b'|');
+    utf8_percent_encode(text, ILLEGAL).into()
+}
+
+/// A body, ready for a request file.
+pub(crate) enum Encoded {
+    Json(Value),
+    Text(String),
+    Parts(Vec<Part>),
+}
+
+fn has_raw(value: &Value) -> bool {
+    match value {
+        Value::String(text) => text.starts_with(RAW),
+        Value::Array(items) => items.iter().any(has_raw),
+        Value::Object(map) => map.values().any(has_raw),
+        _ => false,
+    }
+}
+
+fn json_text(value: &Value) -> String {
+    match value {
+        Value::String(text) if text.starts_with(RAW) => text[RAW.len_utf8()..].to_owned(),
+        Value::Array(items) if has_raw(value) => {
+            format!("[{}]", items.iter().map(json_text).collect::<Vec<_>>().join(","))
+        }
+        Value::Object(map) if has_raw(value) => format!(
+            "{{{}}}",
+            map.iter()
+                .map(|(key, item)| format!("{}:{}", Value::from(key.as_str()), json_text(item)))
+                .collect::<Vec<_>>()
+                .join(",")
+        ),
+        _ => value.to_string(),
+    }
+}
+
+pub(super) fn plain_text(value: &Value) -> String {
+    match value {
+        Value::Null => String::new(),
+        Value::String(text) => text.trim_start_matches(RAW).to_owned(),
+        _ => json_text(value),
+    }
+}
+
+impl Parameter {
+    fn escaped(&self, value: &Value) -> String {
+        let text = plain_text(value);
+        let is_raw = value.as_str().is_some_and(|text| text.starts_with(RAW));
+        if is_raw || matches!(self.location, Location::Header | Location::Cookie) {
+            text
+        } else {
+            path_segment(&text).into_owned()
+        }
+    }
+
+    fn separator(&self) -> Cow<'static, str> {
+        match self.style {
+            Style::Delimited(mark) if mark != ',' => self.escaped(&mark.to_string().into()).into(),
+            _ => ",".into(),
+        }
+    }
+
+    /// The value as one text, for a path, a header, or a query that does not explode it.
+    pub fn joined(&self, value: &Value) -> String {
+        let named = format!(";{}=", self.name);
+        let (start, between) = match self.style {
+            Style::Json => return self.escaped(&json_text(value).into()),
+            Style::Label => (".", if self.explode { ".".into() } else { self.separator() }),
+            Style::Matrix if self.explode && value.is_object() => (";", ";".into()),
+            Style::Matrix => (named.as_str(), if self.explode { named.as_str().into() } else { self.separator() }),
+            _ => ("", self.separator()),
+        };
+        let parts: Vec<_> = match value {
+            Value::Array(items) => items.iter().map(|item| self.escaped(item)).collect(),
+            Value::Object(map) => map
+                .iter()
+                .map(|(key, item)| {
+                    [self.escaped(&key.as_str().into()), self.escaped(item)].join(if self.explode {
+                        "="
+                    } else {
+                        &between
+                    })
+                })
+                .collect(),
+            _ => vec![self.escaped(value)],
+        };
+        format!("{start}{}", parts.join(&between))
+    }
+
+    /// The value as the names and values of a query, form or `Cookie` line.
+    pub fn pairs(&self, value: &Value, out: &mut Vec<(String, String)>) {
+        self.spread(&self.name, value, out);
+    }
+
+    fn spread(&self, name: &str, value: &Value, out: &mut Vec<(String, String)>) {
+        let (deep, explodes) = (self.style == Style::DeepObject, self.explode && self.style != Style::Json);
+        let escaped_name = || self.escaped(&name.into());
+        match value {
+            Value::Object(map) if deep => {
+                map.iter().for_each(|(key, item)| self.spread(&format!("{name}[{key}]"), item, out))
+            }
+            Value::Object(map) if explodes && name == self.name => {
+                map.iter().filter(|(key, _)| **key != self.name).for_each(|(key, item)| self.spread(key, item, out))
+            }
+            Value::Object(_) if explodes => out.push((escaped_name(), self.escaped(value))),
+            Value::Array(items) if explodes || deep => {
+                out.extend(items.iter().map(|item| (escaped_name(), self.escaped(item))))
+            }
+            _ => out.push((escaped_name(), self.joined(value))),
+        }
+    }
+}
+
+impl Media {
+    /// How a field of this form is written. Unless the document gives it a style, an object travels as JSON.
+    pub(super) fn field(&self, schemas: &Schemas, name: &str) -> Parameter {
+        let schema = schemas.member(self.schema.unwrap_or(Schemas::ANY), name);
+        let style = if schemas.declared_types(schema).has(crate::schema::Types::OBJECT) {
+            Style::Json
+        } else {
+            Style::Delimited(',')
+        };
+        let usual = || Parameter {
+            name: name.to_owned(),
+            location: Location::Query,
+            required: false,
+            schema,
+            style,
+            explode: true,
+            allows_empty: false,
+            examples: vec![],
+            description: String::new(),
+        };
+        self.styled
+            .iter()
+            .find(|field| field.name == name)
+            .map_or_else(usual, |field| Parameter { schema, ..field.clone() })
+    }
+
+    /// A concrete type to send for this one, which may be a range.
+    pub fn content_type(&self) -> &str {
+        match self.syntax {
+            _ if !self.media_type.contains('*') && self.media_type.contains('/') => &self.media_type,
+            Syntax::Json => media::JSON,
+            Syntax::Xml => "application/xml",
+            Syntax::Multipart => "multipart/form-data",
+            _ if self.media_type.starts_with("image/") => "image/png",
+            _ if self.media_type.starts_with("text/") => "text/plain",
+            _ => "application/octet-stream",
+        }
+    }
+}
+
+impl Document {
+    pub(crate) fn encode_body(&self, media: &Media, value: &Value) -> Encoded {
+        match (media.syntax, value) {
+            // A request file reads `json: null` as no body.
+            (Syntax::Json, _) if has_raw(value) || value.is_null() => Encoded::Text(json_text(value)),
+            (Syntax::Json, _) => Encoded::Json(value.clone()),
+            (Syntax::Form, Value::Object(fields)) => {
+                let mut pairs = Vec::new();
+                fields.iter().for_each(|(name, value)| media.field(&self.schemas, name).pairs(value, &mut pairs));
+                Encoded::Text(pairs.iter().map(|(name, value)| format!("{name}={value}")).collect::<Vec<_>>().join("&"))
+            }
+            (Syntax::Multipart, Value::Object(fields)) if !fields.is_empty() => {
+                Encoded::Parts(self.parts(media, fields))
+            }
+            (Syntax::Multipart, Value::Object(_)) => {
+                Encoded::Parts(vec![Part { name: "_".into(), filename: None, content_type: None, content: vec![] }])
+            }
+            (Syntax::Xml, _) => Encoded::Text(xml::write(&self.schemas, media.schema.unwrap_or(Schemas::ANY), value)),
+            _ => Encoded::Text(plain_text(value)),
+        }
+    }
+
+    fn parts(&self, media: &Media, fields: &Map<String, Value>) -> Vec<Part> {
+        let mut parts = Vec::new();
+        for (name, value) in fields {
+            let field = media.field(&self.schemas, name);
+            let is_file = [field.schema, self.schemas.item(field.schema)]
+                .iter()
+                .any(|&id| self.schemas.find_in_any(id, &mut |node| node.format.as_deref()) == Some("binary"));
+            let declared =
+                media.part_types.iter().find(|(known, _)| known == name).map(|(_, part_type)| part_type.as_str());
+            let texts = match value {
+                _ if field.style == Style::Json => vec![json_text(value)],
+                Value::Array(items) if field.explode => items.iter().map(plain_text).collect(),
+                Value::Object(_) => vec![json_text(value)],
+                _ => vec![Parameter { location: Location::Header, ..field.clone() }.joined(value)],
+            };
+            let content_type =
+                declared.or(is_file.then_some("application/octet-stream")).or(value.is_object().then_some(media::JSON));
+            let part = |text: String| Part {
+                name: name.clone(),
+                filename: is_file.then(|| format!("{}.txt", crate::text::slug(&json::text(&name.as_str().into())))),
+                content_type: content_type.map(str::to_owned),
+                content: text.into(),
+            };
+            parts.extend(texts.into_iter().map(part));
+        }
+        parts
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use serde_json::json;
+
+    fn parameter(source: &str) -> Parameter {
+        let document = Document::parse(&format!(
+            "{{openapi: 3.0.0, paths: {{'/{{c}}': {{get: {{parameters: [{{name: c, {source}}}]}}}}}}}}"
+        ))
+        .unwrap();
+        document.operations[0].parameters.last().unwrap().clone()
+    }
+
+    #[test]
+    fn every_style_is_written_as_the_specification_shows() {
+        let values = [json!("a b"), json!([1, 2]), json!({"r": 1, "g": 2})];
+        for (source, expected) in [
+            ("in: path", ["a%20b", "1,2", "r,1,g,2"]),
+            ("in: path, explode: true", ["a%20b", "1,2", "r=1,g=2"]),
+            ("in: path, style: label", [".a%20b", ".1,2", ".r,1,g,2"]),
+            ("in: path, style: label, explode: true", [".a%20b", ".1.2", ".r=1.g=2"]),
+            ("in: path, style: matrix", [";c=a%20b", ";c=1,2", ";c=r,1,g,2"]),
+            ("in: path, style: matrix, explode: true", [";c=a%20b", ";c=1;c=2", ";r=1;g=2"]),
+            ("in: header", ["a b", "1,2", "r,1,g,2"]),
+        ] {
+            assert_eq!(values.each_ref().map(|value| parameter(source).joined(value)), expected, "{source}");
+        }
+        for (source, expected) in [
+            ("in: query", ["c=a%20b", "c=1&c=2", "r=1&g=2"]),
+            ("in: query, explode: false", ["c=a%20b", "c=1,2", "c=r,1,g,2"]),
+            ("in: query, style: spaceDelimited", ["c=a%20b", "c=1%202", "c=r%201%20g%202"]),
+            ("in: query, style: pipeDelimited", ["c=a%20b", "c=1%7C2", "c=r%7C1%7Cg%7C2"]),
+            ("in: query, style: deepObject", ["c=a%20b", "c=1&c=2", "c%5Br%5D=1&c%5Bg%5D=2"]),
+        ] {
+            let query = |value| {
+                let mut pairs = Vec::new();
+                parameter(source).pairs(value, &mut pairs);
+                pairs.iter().map(|(name, value)| format!("{name}={value}")).collect::<Vec<_>>().join("&")
+            };
+            assert_eq!(values.each_ref().map(query), expected, "{source}");
+        }
+    }
+}

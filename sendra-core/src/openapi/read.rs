@@ -1,0 +1,415 @@
+//! Reads the operations of any version into the model.
+
+use std::collections::HashSet;
+
+use serde_json::Value;
+use url::Url;
+
+use super::routes::{Piece, Routes, pieces};
+use super::{Document, Effect, Issue, Link, Location, Media, Operation, Parameter, Reply, Scheme, Style};
+use crate::StatusPattern;
+use crate::exchange::media::{self, Syntax};
+use crate::schema::{Compiler, Dialect, Id, Node, References, Schemas, Types};
+
+const METHODS: [&str; 9] = ["get", "put", "post", "delete", "options", "head", "patch", "trace", "query"];
+/// OpenAPI says that parameters of the first three names are ignored; the others belong to the connection.
+const CLIENT_HEADERS: [&str; 8] = [
+    "accept",
+    "content-type",
+    "authorization",
+    "content-length",
+    "host",
+    "connection",
+    "transfer-encoding",
+    "accept-encoding",
+];
+
+fn members(value: &Value) -> impl Iterator<Item = (&String, &Value)> {
+    value.as_object().into_iter().flatten().filter(|(key, _)| !key.starts_with("x-") || key.contains('/'))
+}
+
+fn items(value: &Value) -> impl Iterator<Item = &Value> {
+    value.as_array().into_iter().flatten()
+}
+
+fn text(value: &Value) -> String {
+    value.as_str().unwrap_or_default().to_owned()
+}
+
+fn location(name: &str) -> Option<Location> {
+    let querystring = (name == "querystring").then_some(Location::QueryString);
+    querystring.or([Location::Path, Location::Query, Location::Header, Location::Cookie]
+        .into_iter()
+        .find(|location| location.name().eq_ignore_ascii_case(name)))
+}
+
+pub(super) fn document(files: Vec<(Url, Value)>, dialect: Dialect, issues: Vec<Issue>) -> Document {
+    let references = References::new(&files, dialect);
+    let (url, root) = &files[0];
+    let mut reader = Reader {
+        root,
+        is_swagger: root.get("swagger").is_some(),
+        references: &references,
+        compiler: Compiler::new(&references, dialect),
+        operations: vec![],
+        names: HashSet::new(),
+        issues,
+    };
+    for (path, item) in members(&root["paths"]) {
+        reader.path_item(path, item);
+    }
+    let schemes = reader.schemes();
+    let Reader { compiler, operations, issues, is_swagger, .. } = reader;
+    let (schemas, patterns) = compiler.finish();
+    let base_path = base_path(if is_swagger { text(&root["basePath"]) } else { server_url(&root["servers"][0]) });
+    let origin = url.scheme().starts_with("http").then(|| url.origin().ascii_serialization());
+    Document {
+        title: text(&root["info"]["title"]),
+        base_path,
+        origin,
+        routes: Routes::new(&operations),
+        resources: super::resources::infer(&operations),
+        operations,
+        issues,
+        schemas,
+        schemes,
+        patterns,
+        files,
+    }
+}
+
+fn server_url(server: &Value) -> String {
+    let variables = server["variables"].as_object().into_iter().flatten();
+    variables.fold(text(&server["url"]), |url, (name, variable)| {
+        url.replace(&format!("{{{name}}}"), &crate::text::json::text(&variable["default"]))
+    })
+}
+
+fn base_path(server: String) -> String {
+    let path = match server.split_once("//") {
+        Some((_, address)) => address.find('/').map_or("", |at| &address[at..]),
+        None => server.trim_start_matches('.'),
+    };
+    let path = path.split(['?', '#']).next().unwrap_or_default().trim_matches('/');
+    if path.is_empty() { String::new() } else { format!("/{}", super::encode::literal_path(path)) }
+}
+
+struct Reader<'a> {
+    root: &'a Value,
+    is_swagger: bool,
+    references: &'a References<'a>,
+    compiler: Compiler<'a>,
+    operations: Vec<Operation>,
+    names: HashSet<&'a str>,
+    issues: Vec<Issue>,
+}
+
+impl<'a> Reader<'a> {
+    fn path_item(&mut self, path: &str, item: &'a Value) {
+        let pointer = format!("#/paths/{}", path.replace('~', "~0").replace('/', "~1"));
+        let item = match self.references.follow(item) {
+            Ok(item) => item,
+            Err(message) => {
+                return self.issues.push(Issue {
+                    location: pointer,
+                    message,
+                    operation: Some(path.into()),
+                    effect: Effect::OperationSkipped,
+                });
+            }
+        };
+        let usual = members(item).filter(|(method, _)| METHODS.contains(&method.to_ascii_lowercase().as_str()));
+        for (method, source) in usual.chain(members(&item["additionalOperations"])) {
+            let id = source["operationId"].as_str().filter(|id| !id.trim().is_empty());
+            let unique = id.filter(|id| self.names.insert(id));
+            let name = unique.map_or_else(|| format!("{} {path}", method.to_uppercase()), str::to_owned);
+            let mut found: Vec<_> = id
+                .filter(|_| unique.is_none())
+                .map(|id| (Effect::Renamed, format!("another operation is called `{id}` too")))
+                .into_iter()
+                .collect();
+            let mut unread = Vec::new();
+            match self.operation(&name, (method, path), [source, item], &mut unread) {
+                Ok(operation) => self.operations.push(operation),
+                Err(message) => found.push((Effect::OperationSkipped, message)),
+            }
+            found.extend(
+                unread.into_iter().chain(self.compiler.take_flaws()).map(|message| (Effect::Degraded, message)),
+            );
+            self.issues.extend(found.into_iter().map(|(effect, message)| Issue {
+                location: format!("{pointer}/{method}"),
+                message,
+                operation: Some(name.clone()),
+                effect,
+            }));
+        }
+    }
+
+    fn operation(
+        &mut self,
+        name: &str,
+        (method, path): (&str, &str),
+        [source, item]: [&'a Value; 2],
+        unread: &mut Vec<String>,
+    ) -> Result<Operation, String> {
+        if !source.is_object() {
+            return Err("the operation is not an object".into());
+        }
+        // The operation's own parameters come first, and override the path's.
+        let mut declared: Vec<&Value> = Vec::new();
+        for parameter in items(&source["parameters"]).chain(items(&item["parameters"])) {
+            let parameter = self.references.follow(parameter)?;
+            if !declared.iter().any(|known| known["name"] == parameter["name"] && known["in"] == parameter["in"]) {
+                declared.push(parameter);
+            }
+        }
+        let (bodies, body_required) =
+            if self.is_swagger { self.swagger_body(source, &declared) } else { self.body(&source["requestBody"])? };
+        let mut replies = Vec::new();
+        for (key, reply) in members(&source["responses"]) {
+            match self.reply(source, key, reply) {
+                Ok(reply) => replies.push(reply),
+                Err(cause) => unread.push(format!("the reply `{key}` cannot be read: {cause}")),
+            }
+        }
+        let security = source.get("security").or(self.root.get("security"));
+        Ok(Operation {
+            index: self.operations.len(),
+            name: name.to_owned(),
+            method: method.to_uppercase(),
+            path: if path.starts_with('/') { path.to_owned() } else { format!("/{path}") },
+            summary: text(&source["summary"]),
+            read_in_part: !unread.is_empty(),
+            parameters: self.parameters(path, &declared)?,
+            bodies,
+            body_required,
+            replies,
+            security: security.map(|list| {
+                items(list)
+                    .map(|needs| needs.as_object().into_iter().flatten().map(|(scheme, _)| scheme.clone()).collect())
+                    .collect()
+            }),
+        })
+    }
+
+    fn parameters(&mut self, path: &str, declared: &[&'a Value]) -> Result<Vec<Parameter>, String> {
+        let mut others = Vec::new();
+        for source in declared.iter().filter(|source| !matches!(source["in"].as_str(), Some("body" | "formData"))) {
+            let name = source["name"].as_str().ok_or("a parameter has no name")?;
+            let location =
+                location(&text(&source["in"])).ok_or_else(|| format!("the parameter `{name}` has no valid `in`"))?;
+            let is_unsendable = location == Location::Header
+                && (CLIENT_HEADERS.contains(&name.to_ascii_lowercase().as_str())
+                    || http::HeaderName::try_from(name).is_err());
+            if !is_unsendable {
+                others.push(self.parameter(name, location, source));
+            }
+        }
+        let mut parameters: Vec<Parameter> = Vec::new();
+        for piece in pieces(path) {
+            let Piece::Parameter(name) = piece else { continue };
+            if parameters.iter().all(|known| known.name != name) {
+                let declared = others
+                    .iter()
+                    .find(|parameter| parameter.location == Location::Path && parameter.name == name)
+                    .cloned();
+                parameters.push(declared.unwrap_or_else(|| self.parameter(name, Location::Path, &Value::Null)));
+            }
+        }
+        parameters.extend(others.into_iter().filter(|parameter| parameter.location != Location::Path));
+        Ok(parameters)
+    }
+
+    fn parameter(&mut self, name: &str, location: Location, source: &'a Value) -> Parameter {
+        let content = members(&source["content"]).next();
+        let holder = content.map_or(source, |(_, media)| media);
+        // Swagger 2.0 writes the keywords on the parameter itself.
+        let schema = holder
+            .get("schema")
+            .or(self.is_swagger.then_some(source))
+            .map_or(Schemas::ANY, |schema| self.compiler.schema(schema));
+        let named = source["style"].as_str().or(source["collectionFormat"].as_str());
+        let style = match named {
+            _ if content.is_some_and(|(media_type, _)| media::syntax(media_type) == Syntax::Json) => Style::Json,
+            Some("label") => Style::Label,
+            Some("matrix") => Style::Matrix,
+            Some("deepObject") => Style::DeepObject,
+            Some("spaceDelimited" | "ssv") => Style::Delimited(' '),
+            Some("pipeDelimited" | "pipes") => Style::Delimited('|'),
+            Some("tsv") => Style::Delimited('\t'),
+            _ => Style::Delimited(','),
+        };
+        let is_form =
+            !matches!(location, Location::Path | Location::Header) && matches!(named, None | Some("form" | "cookie"));
+        Parameter {
+            name: name.to_owned(),
+            location,
+            required: location == Location::Path || source["required"] == true,
+            schema,
+            style,
+            explode: if self.is_swagger {
+                named == Some("multi")
+            } else {
+                source["explode"].as_bool().unwrap_or(is_form)
+            },
+            allows_empty: source["allowEmptyValue"] == true,
+            examples: self.examples(holder),
+            description: text(&source["description"]),
+        }
+    }
+
+    fn examples(&self, holder: &'a Value) -> Vec<Value> {
+        let listed = members(&holder["examples"])
+            .filter_map(|(_, example)| self.references.follow(example).ok())
+            .filter_map(|example| example.get("dataValue").or(example.get("value")));
+        holder.get("example").into_iter().chain(listed).cloned().collect()
+    }
+
+    fn content(&mut self, content: &'a Value) -> Vec<Media> {
+        let mut list = Vec::new();
+        for (media_type, source) in members(content) {
+            let source = self.references.follow(source).unwrap_or(source);
+            let mut media = plain_media(media_type, source.get("schema").map(|schema| self.compiler.schema(schema)));
+            for (name, encoding) in members(&source["encoding"]) {
+                let mut field = self.parameter(name, Location::Query, encoding);
+                if let Some(part_type) = encoding["contentType"]
+                    .as_str()
+                    .and_then(|types| types.split(',').next())
+                    .filter(|part_type| !part_type.contains('*'))
+                {
+                    media.part_types.push((name.clone(), part_type.trim().to_owned()));
+                    field.style = if media::syntax(part_type) == Syntax::Json { Style::Json } else { field.style };
+                }
+                media.styled.push(field);
+            }
+            list.push(media);
+        }
+        list
+    }
+
+    fn body(&mut self, source: &'a Value) -> Result<(Vec<Media>, bool), String> {
+        let source = self.references.follow(source)?;
+        let mut bodies = self.content(&source["content"]);
+        for (media, (_, source)) in bodies.iter_mut().zip(members(&source["content"])) {
+            media.examples = self.examples(source);
+        }
+        Ok((easiest_first(bodies), source["required"] == true))
+    }
+
+    /// What the operation, or else the document, `consumes` or `produces`.
+    fn media_types(&self, operation: &Value, key: &str) -> Vec<String> {
+        items(operation.get(key).unwrap_or(&self.root[key])).filter_map(Value::as_str).map(str::to_owned).collect()
+    }
+
+    fn swagger_body(&mut self, operation: &Value, declared: &[&'a Value]) -> (Vec<Media>, bool) {
+        let mut consumes = self.media_types(operation, "consumes");
+        if let Some(body) = declared.iter().find(|parameter| parameter["in"] == "body") {
+            let schema = body.get("schema").map(|schema| self.compiler.schema(schema));
+            consumes.extend(consumes.is_empty().then(|| media::JSON.into()));
+            return (
+                easiest_first(consumes.iter().map(|media_type| plain_media(media_type, schema)).collect()),
+                body["required"] == true,
+            );
+        }
+        let sources = || declared.iter().filter(|parameter| parameter["in"] == "formData");
+        let fields: Vec<_> =
+            sources().map(|source| self.parameter(&text(&source["name"]), Location::Query, source)).collect();
+        if fields.is_empty() {
+            return (vec![], false);
+        }
+        let required: Vec<_> = fields.iter().filter(|field| field.required).map(|field| field.name.clone()).collect();
+        let is_required = !required.is_empty();
+        let schema = self.compiler.add(Node {
+            types: Some(Types::OBJECT),
+            properties: fields.iter().map(|field| (field.name.clone(), field.schema)).collect(),
+            required,
+            ..Node::default()
+        });
+        let has_file = sources().any(|source| source["type"] == "file");
+        consumes.retain(|media_type| {
+            media::syntax(media_type) == Syntax::Multipart || (media::syntax(media_type) == Syntax::Form && !has_file)
+        });
+        consumes.extend(consumes.is_empty().then(|| if has_file { "multipart/form-data" } else { media::FORM }.into()));
+        (
+            easiest_first(
+                consumes
+                    .iter()
+                    .map(|media_type| Media { styled: fields.clone(), ..plain_media(media_type, Some(schema)) })
+                    .collect(),
+            ),
+            is_required,
+        )
+    }
+
+    fn reply(&mut self, operation: &Value, key: &str, source: &'a Value) -> Result<Reply, String> {
+        let code = key.parse().ok().filter(|code| (100..1000).contains(code)).map(StatusPattern::Code);
+        let status = if key == "default" {
+            None
+        } else {
+            Some(code.or(StatusPattern::class(key)).ok_or("that is not a status code")?)
+        };
+        let source =
+            Some(self.references.follow(source)?).filter(|source| source.is_object()).ok_or("it is not an object")?;
+        let content = match source.get("schema").filter(|_| self.is_swagger) {
+            Some(schema) => {
+                let (schema, mut produces) = (self.compiler.schema(schema), self.media_types(operation, "produces"));
+                produces.extend(produces.is_empty().then(|| "*/*".into()));
+                produces.iter().map(|media_type| plain_media(media_type, Some(schema))).collect()
+            }
+            None => self.content(&source["content"]),
+        };
+        let references = self.references;
+        let named = |key| {
+            source[key]
+                .as_object()
+                .into_iter()
+                .flatten()
+                .filter_map(|(name, value)| Some((name, references.follow(value).ok()?)))
+        };
+        let headers = named("headers")
+            .filter(|(name, _)| !name.eq_ignore_ascii_case("content-type"))
+            .map(|(name, header)| self.parameter(name, Location::Header, header))
+            .collect();
+        let links = named("links").flat_map(|(_, link)| {
+            members(&link["parameters"]).filter_map(|(parameter, expression)| {
+                let member = expression.as_str()?.strip_prefix("$response.body#")?.rsplit('/').next()?.to_owned();
+                Some(Link {
+                    operation: link["operationId"].as_str()?.to_owned(),
+                    parameter: parameter.trim_start_matches("path.").to_owned(),
+                    member,
+                })
+            })
+        });
+        Ok(Reply { key: key.to_owned(), status, content, headers, links: links.collect() })
+    }
+
+    fn schemes(&self) -> Vec<Scheme> {
+        let declared = if self.is_swagger {
+            &self.root["securityDefinitions"]
+        } else {
+            &self.root["components"]["securitySchemes"]
+        };
+        let scheme = |(name, source): (&String, &'a Value)| {
+            let source = self.references.follow(source).ok()?;
+            let key = location(&text(&source["in"]))
+                .filter(|_| source["type"] == "apiKey")
+                .map(|location| (location, text(&source["name"])));
+            Some(Scheme { name: name.clone(), key })
+        };
+        declared.as_object().into_iter().flatten().filter_map(scheme).collect()
+    }
+}
+
+fn plain_media(media_type: &str, schema: Option<Id>) -> Media {
+    let syntax = if matches!(media::essence(media_type), "*/*" | "application/*") {
+        Syntax::Json
+    } else {
+        media::syntax(media_type)
+    };
+    Media { media_type: media_type.to_owned(), syntax, schema, examples: vec![], styled: vec![], part_types: vec![] }
+}
+
+fn easiest_first(mut bodies: Vec<Media>) -> Vec<Media> {
+    bodies.sort_by_key(|media| (media.syntax, media::essence(&media.media_type) != media::JSON));
+    bodies
+}

@@ -1,0 +1,209 @@
+//! What changed between two test runs.
+
+use std::collections::HashMap;
+
+use indexmap::IndexMap;
+use serde::Serialize;
+
+use super::{CheckVerdict, Outcome, Stored, TestVerdict, Verdict};
+use crate::Result;
+use crate::drift::{self, Category, FailureInfo, Noise, Rating, Reply, Risk};
+use crate::exchange::{Prepared, Redactor, Response};
+use crate::openapi::Document;
+
+/// What became of a request.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ChangeKind {
+    /// It fails, and did not.
+    NewlyFailing,
+    /// It failed, and does not.
+    Fixed,
+    /// Only the new run has it.
+    Added,
+    /// Only the old run has it.
+    Removed,
+    /// Its checks or its reply differ.
+    Changed,
+}
+
+/// A request or a check that differs.
+#[derive(Debug, Clone, Serialize)]
+pub struct Change {
+    /// The request's label.
+    pub label: String,
+    /// Its file.
+    pub file: String,
+    /// What became of it.
+    pub change: ChangeKind,
+    /// The risk of the change.
+    pub failure_info: FailureInfo,
+    /// The expectations that differ, by what became of each.
+    pub assertions: Vec<(ChangeKind, String)>,
+    /// The replies as a unified diff, where both runs hold them.
+    pub diff: Option<String>,
+}
+
+/// Everything that differs between two runs. Timings never count.
+#[derive(Debug, Clone, Serialize)]
+pub struct Difference {
+    /// The format's version.
+    pub version: u64,
+    /// How many requests the runs have in common.
+    pub compared: usize,
+    /// In the order of the new run, then those that it lacks.
+    pub changes: Vec<Change>,
+    /// The noise rules that matched nothing.
+    pub unused_rules: Vec<String>,
+}
+
+struct Entry<'a> {
+    test: TestVerdict,
+    outcome: Option<&'a Outcome>,
+}
+
+/// By file, name, and how many of that name came before.
+fn entries(report: &Stored) -> Result<IndexMap<(String, String, usize), Entry<'_>>> {
+    let refusal = |file: &String| Entry {
+        test: TestVerdict::from(&Outcome {
+            name: "(the file is refused)".into(),
+            file: file.clone(),
+            verdict: Verdict::NoResponse,
+            ..Outcome::default()
+        }),
+        outcome: None,
+    };
+    let all: Vec<_> = match report {
+        Stored::Run(run) => run
+            .requests
+            .iter()
+            .map(|outcome| Entry { test: outcome.into(), outcome: Some(outcome) })
+            .chain(run.refused.iter().map(|refused| refusal(&refused.file)))
+            .collect(),
+        Stored::Verdicts(report) => report
+            .tests
+            .iter()
+            .map(|test| Entry { test: test.clone(), outcome: None })
+            .chain(report.refused.iter().map(refusal))
+            .collect(),
+        Stored::Coverage(_) => {
+            return Err("a coverage report cannot be compared; give two outputs of `sendra test`".into());
+        }
+    };
+    let mut seen = HashMap::<_, usize>::new();
+    let key = |entry: &Entry| {
+        let nth =
+            seen.entry((entry.test.file.clone(), entry.test.name.clone())).and_modify(|count| *count += 1).or_default();
+        (entry.test.file.clone(), entry.test.name.clone(), *nth)
+    };
+    let keys: Vec<_> = all.iter().map(key).collect();
+    Ok(keys.into_iter().zip(all).collect())
+}
+
+fn reply(outcome: &Outcome) -> Option<Reply> {
+    let shown = outcome.response.as_ref()?;
+    let request = Prepared {
+        url: outcome.sent.as_ref().and_then(|sent| sent.split_once(' ')).map_or("", |(_, url)| url).into(),
+        ..Prepared::default()
+    };
+    // The report holds the body as decoded text, whatever character set its header names.
+    Some(drift::portable(
+        &Response::new(shown.status, shown.headers.clone(), shown.body.as_str()).decoded(),
+        request.url_parts().0,
+        &Redactor::default(),
+    ))
+}
+
+fn checks(old: &[CheckVerdict], new: &[CheckVerdict]) -> Vec<(ChangeKind, String)> {
+    let verdict = |list: &[CheckVerdict], check: &CheckVerdict| {
+        list.iter().find(|other| other.expectation == check.expectation).map(|other| other.passed)
+    };
+    let of_new = new.iter().filter_map(|check| match (verdict(old, check), check.passed) {
+        (Some(true), false) => Some((ChangeKind::NewlyFailing, check)),
+        (Some(false), true) => Some((ChangeKind::Fixed, check)),
+        (None, _) => Some((ChangeKind::Added, check)),
+        _ => None,
+    });
+    of_new
+        .chain(old.iter().filter(|check| verdict(new, check).is_none()).map(|check| (ChangeKind::Removed, check)))
+        .map(|(kind, check)| (kind, check.expectation.clone()))
+        .collect()
+}
+
+impl Difference {
+    /// Compares two runs. The document, if given, says which fields are optional or nullable.
+    pub fn between(old: &Stored, new: &Stored, noise: &Noise, document: Option<&Document>) -> Result<Self> {
+        let (old, new) = (entries(old)?, entries(new)?);
+        let (mut changes, mut rules_used, mut replies_compared) = (Vec::new(), Vec::new(), false);
+        let mut add = |test: &TestVerdict, change, rating: Rating, assertions, diff| {
+            // A change in the tests alone, or for the better, risks nothing.
+            let failure_info = rating.finish().unwrap_or(FailureInfo {
+                risk: Risk::Low,
+                category: vec![Category::SchemaUnchanged],
+                assessment: Default::default(),
+            });
+            changes.push(Change {
+                label: test.name.clone(),
+                file: test.file.clone(),
+                change,
+                failure_info,
+                assertions,
+                diff,
+            });
+        };
+        for (key, after) in &new {
+            let (mut rating, mut diff) = (Rating::default(), None);
+            let Some(before) = old.get(key) else {
+                after.test.failure_info.iter().for_each(|info| rating.absorb(info.clone()));
+                add(&after.test, ChangeKind::Added, rating, vec![], None);
+                continue;
+            };
+            let is_answered = |entry: &Entry| !matches!(entry.test.verdict, Verdict::NoResponse | Verdict::Skipped);
+            let assertions = if is_answered(before) && is_answered(after) {
+                checks(&before.test.assertions, &after.test.assertions)
+            } else {
+                vec![]
+            };
+            let verdicts_differ = before.test.verdict != after.test.verdict
+                || before.test.failure_info != after.test.failure_info
+                || !assertions.is_empty();
+            if let Some((was, is)) = before.outcome.and_then(reply).zip(after.outcome.and_then(reply)) {
+                let sent = after
+                    .outcome
+                    .and_then(|outcome| outcome.sent.as_ref()?.split_once(' '))
+                    .map(|(method, url)| Prepared { method: method.into(), url: url.into(), ..Prepared::default() });
+                let described = document.zip(sent.as_ref()).and_then(|(document, sent)| {
+                    Some((document, document.route(Some(&sent.method), sent.url_parts().1, None)?.0))
+                });
+                let comparison = drift::compare(&was, &is, noise, described);
+                rules_used.extend(comparison.rules_used);
+                replies_compared = true;
+                diff = comparison.change.map(|change| rating.absorb(change)).map(|()| drift::diff(&was, &is, noise));
+            }
+            after
+                .test
+                .failure_info
+                .iter()
+                .filter(|_| verdicts_differ && diff.is_none())
+                .for_each(|info| rating.absorb(info.clone()));
+            let change = match (before.test.status == "FAILED", after.test.status == "FAILED") {
+                (false, true) => ChangeKind::NewlyFailing,
+                (true, false) => ChangeKind::Fixed,
+                _ if verdicts_differ || diff.is_some() => ChangeKind::Changed,
+                _ => continue,
+            };
+            add(&after.test, change, rating, assertions, diff);
+        }
+        old.iter()
+            .filter(|(key, _)| !new.contains_key(*key))
+            .for_each(|(_, before)| add(&before.test, ChangeKind::Removed, Rating::default(), vec![], None));
+        let unused_rules =
+            noise.rules().filter(|rule| replies_compared && !rules_used.contains(rule)).cloned().collect();
+        Ok(Self {
+            version: 1,
+            compared: new.keys().filter(|key| old.contains_key(*key)).count(),
+            changes,
+            unused_rules,
+        })
+    }
+}

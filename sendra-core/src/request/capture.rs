@@ -1,0 +1,107 @@
+//! Values kept from a reply for later requests.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Deserializer, Serialize, de};
+use serde_json::Value;
+
+use crate::assertions::{path, pattern, select_one};
+use crate::exchange::Response;
+use crate::text::json::{is_scalar, type_name};
+use crate::text::yaml::{Json, is_default};
+
+/// Where a variable's value comes from.
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
+#[serde(untagged)]
+pub enum Capture {
+    /// A JSONPath that selects one string, number or boolean.
+    Path(String),
+    /// Another part of the reply.
+    From(CaptureFrom),
+}
+
+/// One of `header`, `cookie` and `status`; or `regex`, alone for the body or beside `header`.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct CaptureFrom {
+    /// A header that occurs once.
+    #[serde(skip_serializing_if = "is_default")]
+    pub header: Option<String>,
+    /// A cookie that the reply sets.
+    #[serde(skip_serializing_if = "is_default")]
+    pub cookie: Option<String>,
+    /// The status code.
+    #[serde(skip_serializing_if = "is_default")]
+    pub status: bool,
+    /// The first group of the first match, or the whole match if there is no group.
+    #[serde(skip_serializing_if = "is_default")]
+    pub regex: Option<String>,
+}
+
+impl<'de> Deserialize<'de> for Capture {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let from = match Json::deserialize(deserializer)?.0 {
+            Value::String(path) => return Ok(Self::Path(path)),
+            other => CaptureFrom::deserialize(other).map_err(de::Error::custom)?,
+        };
+        match [from.header.is_some() || from.regex.is_some(), from.cookie.is_some(), from.status]
+            .iter()
+            .filter(|given| **given)
+            .count()
+        {
+            1 => Ok(Self::From(from)),
+            _ => Err(de::Error::custom(
+                "a capture is a JSONPath, or one of `header`, `cookie`, `regex` and `status: true`",
+            )),
+        }
+    }
+}
+
+impl Capture {
+    /// The source, for messages.
+    pub(crate) fn source(&self) -> String {
+        match self {
+            Self::Path(path) => path.clone(),
+            Self::From(CaptureFrom { header: Some(name), .. }) => format!("header {name}"),
+            Self::From(CaptureFrom { cookie: Some(name), .. }) => format!("cookie {name}"),
+            Self::From(CaptureFrom { regex: Some(source), .. }) => format!("regex {source}"),
+            Self::From(_) => "status".into(),
+        }
+    }
+
+    pub(crate) fn take(&self, response: &Response) -> Result<Value, String> {
+        let from = match self {
+            Self::From(from) => from,
+            Self::Path(source) => {
+                let value = select_one(response, &*path(source)?)?;
+                return if is_scalar(value) {
+                    Ok(value.clone())
+                } else {
+                    Err(format!("the path selects {}, not a string, number or boolean", type_name(value)))
+                };
+            }
+        };
+        let text = match (&from.header, &from.cookie) {
+            _ if from.status => return Ok(response.status.into()),
+            (Some(name), _) => match response.headers.all(name).collect::<Vec<_>>()[..] {
+                [one] => one.into(),
+                ref lines => return Err(format!("the header occurs {} times, and must occur once", lines.len())),
+            },
+            (_, Some(name)) => response
+                .headers
+                .set_cookies()
+                .filter(|(found, _)| found == name)
+                .last()
+                .ok_or("the reply sets no such cookie")?
+                .1
+                .into(),
+            _ => response.text(),
+        };
+        let Some(source) = &from.regex else { return Ok(text.into()) };
+        let groups = pattern(source)?.captures(&text).ok_or("the pattern does not match")?;
+        Ok(groups
+            .get(usize::from(groups.len() > 1))
+            .ok_or("the pattern's first group took no part in the match")?
+            .as_str()
+            .into())
+    }
+}

@@ -1,0 +1,222 @@
+//! Looks variables up, and replaces them in a request.
+
+use std::borrow::Cow;
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
+
+use rand::RngExt;
+use serde_json::Value;
+
+use super::template::{self, Token};
+use super::{Auth, Environment, Request};
+use crate::assertions::Slot;
+use crate::exchange::{MASK, Secrets, names_secret};
+use crate::text::{did_you_mean, json};
+
+#[derive(Debug, Clone)]
+pub(crate) enum Variable {
+    /// Captured, or from a JSON row: it has a type.
+    Typed(Value),
+    /// Written by a person, so `| json` reads it as JSON if it can.
+    Text(String),
+    /// It has no value, for this reason.
+    Missing(String),
+}
+
+/// The variables of one run of one file.
+pub(crate) struct Scope<'a> {
+    environment: &'a Environment,
+    secrets: &'a Secrets,
+    /// Captures and the row of data, which outrank the environment's file.
+    pub own: BTreeMap<String, Variable>,
+    /// The file's `variables`, and what its setups captured. Everything else outranks them.
+    pub fallback: BTreeMap<String, Variable>,
+    pub secret_names: Vec<String>,
+    /// From `--url`, with the document's base path.
+    pub base_url: Option<&'a str>,
+    /// The built-in values drawn so far.
+    pub drawn: RefCell<Vec<String>>,
+    /// A secret was used that is too short to be masked by its value.
+    pub used_short_secret: Cell<bool>,
+    /// Puts the mask in place of such a secret.
+    pub masking: Cell<bool>,
+}
+
+impl<'a> Scope<'a> {
+    pub fn new(environment: &'a Environment, secrets: &'a Secrets) -> Self {
+        let (own, fallback) = Default::default();
+        Self {
+            environment,
+            secrets,
+            own,
+            fallback,
+            secret_names: vec![],
+            base_url: None,
+            drawn: RefCell::default(),
+            used_short_secret: Cell::new(false),
+            masking: Cell::new(false),
+        }
+    }
+
+    /// Whether the name belongs to the environment or the command line, and so cannot be captured.
+    pub fn is_taken(&self, name: &str) -> bool {
+        self.environment.overrides.contains_key(name) || self.environment.variables.contains_key(name)
+    }
+
+    pub fn is_secret(&self, name: &str) -> bool {
+        names_secret(name)
+            || self.secret_names.iter().chain(&self.environment.secret_variables).any(|secret| secret == name)
+    }
+
+    fn secret(&self, value: &str) -> Option<String> {
+        self.secrets.add(value);
+        let is_short = Secrets::is_short(value) && !value.is_empty();
+        self.used_short_secret.set(self.used_short_secret.get() || is_short);
+        (is_short && self.masking.get()).then(|| MASK.to_owned())
+    }
+
+    /// Replaces each `${NAME}` by the process's variable, which is a secret.
+    pub fn expand(&self, text: &str) -> Result<String, String> {
+        let (mut expanded, mut rest) = (String::new(), text);
+        while let Some((before, (name, after))) =
+            rest.split_once("${").and_then(|(before, inside)| Some((before, inside.split_once('}')?)))
+        {
+            let value = std::env::var(name)
+                .ok()
+                .or_else(|| self.environment.dotenv.get(name).cloned())
+                .ok_or_else(|| format!("${{{name}}} is not set in the process's environment"))?;
+            expanded.extend([before, &self.secret(&value).unwrap_or(value)]);
+            rest = after;
+        }
+        Ok(expanded + rest)
+    }
+
+    /// The value of one of a file's own variables, in which both `${NAME}` and `{{name}}` are replaced.
+    pub fn expand_and_render(&self, text: &str) -> Result<String, String> {
+        let piece = |token| match token {
+            Token::Text(text) => self.expand(text),
+            Token::Hole(hole) => self.fill(hole).map(|(value, _)| json::text(&value).into_owned()),
+        };
+        template::tokens(text).map(piece).collect()
+    }
+
+    fn find(&self, name: &str) -> Option<Variable> {
+        let written = |text: &String| self.expand(text).map_or_else(Variable::Missing, Variable::Text);
+        let base_url = self.base_url.filter(|_| name == "base_url").map(|url| Variable::Text(url.to_owned()));
+        let given = || base_url.or_else(|| self.environment.overrides.get(name).map(written));
+        given()
+            .or_else(|| self.own.get(name).cloned())
+            .or_else(|| self.environment.variables.get(name).map(written))
+            .or_else(|| self.fallback.get(name).cloned())
+            .or_else(|| self.built_in(name))
+    }
+
+    fn built_in(&self, name: &str) -> Option<Variable> {
+        let value: Value = match name {
+            "$uuid" => uuid::Uuid::new_v4().to_string().into(),
+            "$now" => jiff::Timestamp::now().strftime("%Y-%m-%dT%H:%M:%SZ").to_string().into(),
+            "$timestamp" => jiff::Timestamp::now().as_second().into(),
+            "$random" => crate::schema::word(&mut rand::rng()).into(),
+            "$random_int" => rand::rng().random_range(1..1_000_000_000).into(),
+            _ => return None,
+        };
+        self.drawn.borrow_mut().push(json::text(&value).into_owned());
+        Some(Variable::Typed(value))
+    }
+
+    /// The value of a hole, and whether its filter keeps the type.
+    fn fill(&self, hole: &str) -> Result<(Value, bool), String> {
+        let (name, filter) = if self.is_taken(hole) { (hole, None) } else { template::split(hole) };
+        let mut value = match self.find(name).ok_or_else(|| self.undefined(name))? {
+            Variable::Typed(value) => value,
+            Variable::Text(text) if filter == Some("json") => serde_json::from_str(&text).unwrap_or(text.into()),
+            Variable::Text(text) => text.into(),
+            Variable::Missing(reason) => return Err(format!("the variable `{name}` has no value: {reason}")),
+        };
+        if let Some(mask) = self.is_secret(name).then(|| self.secret(&json::text(&value))).flatten() {
+            value = mask.into();
+        }
+        match filter {
+            None | Some("json") => Ok((value, filter.is_some())),
+            Some("url") => match json::text(&value).as_ref() {
+                text @ ("" | "." | "..") => {
+                    Err(format!("the variable `{name}` is `{text}`, which as a path segment would reach another route"))
+                }
+                text => Ok((crate::openapi::path_segment(text).into(), false)),
+            },
+            Some(other) => Err(format!("`{other}` is no filter; there are `json` and `url`")),
+        }
+    }
+
+    fn undefined(&self, name: &str) -> String {
+        let known = self
+            .own
+            .keys()
+            .chain(self.fallback.keys())
+            .chain(self.environment.overrides.keys())
+            .chain(self.environment.variables.keys());
+        let suggestion = did_you_mean(
+            name,
+            known.map(String::as_str).chain(["$uuid", "$now", "$timestamp", "$random", "$random_int"]),
+        );
+        let advice = match name {
+            _ if !suggestion.is_empty() => suggestion,
+            "base_url" => "; give the API's address with --url".into(),
+            _ => format!("; set it with --var {name}=VALUE or in an environment"),
+        };
+        format!("the variable `{name}` is not defined{advice}")
+    }
+
+    /// Text with its variables replaced. What is put in is not searched again.
+    pub fn render<'t>(&self, text: &'t str) -> Result<Cow<'t, str>, String> {
+        if !text.contains("{{") {
+            return Ok(text.into());
+        }
+        let piece = |token| match token {
+            Token::Text(text) => Ok(Cow::from(text)),
+            Token::Hole(hole) => self.fill(hole).map(|filled| match filled {
+                (Value::String(text), false) => text.into(),
+                (value, _) => value.to_string().into(),
+            }),
+        };
+        template::tokens(text).map(piece).collect::<Result<String, _>>().map(Cow::from)
+    }
+
+    fn render_in_place(&self, text: &mut String) -> Result<(), String> {
+        if let Cow::Owned(rendered) = self.render(text)? {
+            *text = rendered;
+        }
+        Ok(())
+    }
+
+    /// A string that is one `{{name | json}}` becomes that value.
+    fn render_leaf(&self, leaf: &mut Value) -> Result<(), String> {
+        let Value::String(text) = leaf else { return Ok(()) };
+        let mut tokens = template::tokens(text);
+        match (tokens.next(), tokens.next()) {
+            (Some(Token::Hole(hole)), None) if template::split(hole).1 == Some("json") => {
+                drop(tokens);
+                *leaf = self.fill(hole)?.0;
+                Ok(())
+            }
+            _ => {
+                drop(tokens);
+                self.render_in_place(text)
+            }
+        }
+    }
+
+    pub fn render_auth(&self, auth: &mut Auth) -> Result<(), String> {
+        auth.texts().into_iter().try_for_each(|text| self.render_in_place(text))
+    }
+
+    pub fn render_request(&self, request: &mut Request) -> Result<(), String> {
+        let mut result = request.auth.as_mut().map_or(Ok(()), |auth| self.render_auth(auth));
+        let mut keep_first = |next: Result<(), String>| result = std::mem::replace(&mut result, Ok(())).and(next);
+        request.each_template(&mut |slot| match slot {
+            Slot::Text(text) => keep_first(self.render_in_place(text)),
+            Slot::Json(value) => json::each_leaf(value, &mut |leaf| keep_first(self.render_leaf(leaf))),
+        });
+        result
+    }
+}

@@ -1,0 +1,95 @@
+//! Turns outcomes into a report, once every secret of the run is known.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use super::suite::Batch;
+use super::{Run, Runner, Suite, snapshots};
+use crate::Result;
+use crate::report::{Refused, RunReport, Sharding};
+use crate::text::{Key, Outline, files};
+use crate::workers::Workers;
+
+impl Runner {
+    pub(super) fn finish(
+        &self,
+        suite: &Suite,
+        mut batches: Vec<Batch>,
+        mut refused: Vec<Refused>,
+        not_run: usize,
+    ) -> Result<Run> {
+        // By name, not in the order run, so that shards that ran different setups can be put in one order.
+        batches.sort_by(|a, b| a.order.cmp(&b.order));
+        let mut apis: Vec<_> = batches.iter().flat_map(|batch| batch.loaded.apis()).cloned().collect();
+        apis.dedup_by(|a, b| Arc::ptr_eq(a, b));
+        let inputs = batches
+            .iter()
+            .flat_map(|batch| {
+                [
+                    Some(batch.loaded.path.clone()),
+                    batch.loaded.file.data.as_ref().map(|data| files::folder_of(&batch.loaded.path).join(data)),
+                ]
+            })
+            .flatten()
+            .collect();
+        // A stored reply never holds a secret, whatever is shown.
+        let (for_storing, for_showing) = (self.secrets.redactor(), self.redactor());
+        let finished = Workers::compute(batches, |mut batch| {
+            let compared = snapshots::compare(&mut batch, &self.options.config.snapshot, &for_storing);
+            locate(&mut batch);
+            let mut faults = Vec::new();
+            for outcome in &mut batch.outcomes {
+                (outcome.file, outcome.path) = (batch.loaded.name.clone(), batch.loaded.path.display().to_string());
+                faults.push(outcome.publish(&for_showing, suite.show_captures));
+            }
+            (batch, faults, compared)
+        })?;
+        let (mut report, mut exchanges, mut proposals) = (RunReport::default(), Vec::new(), Vec::new());
+        let (mut order, mut unused_rules, mut used_rules) = (Vec::new(), BTreeSet::new(), BTreeSet::new());
+        for (batch, faults, compared) in finished {
+            for (mut outcome, faults) in batch.outcomes.into_iter().zip(faults) {
+                exchanges.extend(outcome.exchange.take().filter(|_| suite.keep_exchanges));
+                order.extend(suite.shard.map(|_| batch.order.clone()));
+                report.add(outcome, faults);
+            }
+            proposals.extend(compared.proposals);
+            unused_rules.extend(compared.rules);
+            used_rules.extend(compared.rules_used);
+        }
+        report.notes.extend(
+            unused_rules.difference(&used_rules).map(|rule| format!("the noise rule `{rule}` matches nothing")),
+        );
+        refused.iter_mut().for_each(|refused| for_showing.text(&mut refused.error));
+        report.refused = refused;
+        report.shard = suite.shard.map(|shard| Sharding { shard, order });
+        report.summarise(not_run);
+        let coverage = if let [api] = &apis[..] {
+            Some(api.coverage.report(&api.document, &|_| false).masked(&for_showing))
+        } else {
+            None
+        };
+        Ok(Run { report, coverage, exchanges, proposals, inputs })
+    }
+}
+
+/// Finds the line of each failure. The file is read again for that, and only if something in it failed.
+fn locate(batch: &mut Batch) {
+    let outline = std::cell::LazyCell::new(|| {
+        files::read_text(&batch.loaded.path).and_then(|source| Outline::read(&source)).unwrap_or_default()
+    });
+    for outcome in batch.outcomes.iter_mut().filter(|outcome| outcome.is_failure()) {
+        let mut path = batch.loaded.file.place(outcome.step);
+        if let Some(result) = outcome.assertions.results.iter().find(|result| !result.passed) {
+            let keys = [
+                Some("assertions".to_owned()),
+                result.negated.then(|| "not".into()),
+                Some(result.kind.key()),
+                result.path.clone(),
+            ];
+            path.extend(keys.into_iter().flatten().map(Key::Name));
+        } else if let Some(failure) = outcome.capture.iter().flat_map(|capture| &capture.failures).next() {
+            path.extend(["capture".into(), failure.variable.as_str().into()]);
+        }
+        outcome.line = Some(outline.line(&path));
+    }
+}

@@ -1,0 +1,77 @@
+//! Credentials that are fetched once for all workers, and fetched again when they expire.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+
+use crate::exchange::{Headers, Prepared, Secrets};
+use crate::request::Auth;
+
+/// What a token or a login adds to a request.
+#[derive(Debug, Default)]
+pub(super) struct Granted {
+    pub auth: Option<Auth>,
+    pub headers: Headers,
+    pub expires: Option<Instant>,
+    /// The API has accepted it, so a later 401 means that it expired.
+    worked: AtomicBool,
+    refused: AtomicBool,
+}
+
+impl Granted {
+    pub fn new(auth: Option<Auth>, headers: Headers, expires: Option<Instant>) -> Self {
+        Self { auth, headers, expires, ..Self::default() }
+    }
+
+    pub fn apply(&self, request: &mut Prepared, secrets: &Secrets) {
+        self.auth.iter().for_each(|auth| auth.apply(request, secrets));
+        for (name, value) in self.headers.iter() {
+            match name.eq_ignore_ascii_case("cookie").then(|| request.headers.get(name)).flatten() {
+                Some(own) => request.headers.set(name, format!("{own}; {value}")),
+                None => request.headers.set_default(name, value),
+            }
+        }
+    }
+
+    /// Notes how the API answered, and tells whether new credentials are worth a second attempt.
+    pub fn answered(&self, status: u16) -> bool {
+        let (flag, is_refusal) = if status == 401 { (&self.refused, true) } else { (&self.worked, false) };
+        if !flag.load(Relaxed) && (!is_refusal || self.worked.load(Relaxed)) {
+            flag.store(true, Relaxed);
+        }
+        is_refusal && self.refused.load(Relaxed)
+    }
+}
+
+#[derive(Default)]
+struct State {
+    /// A failure is kept too, so that a bad password is tried once.
+    current: Option<Result<Arc<Granted>, String>>,
+    /// No renewal before this. An operation that always answers 401 must not cause a login for each request.
+    rest_until: Option<Instant>,
+}
+
+#[derive(Default)]
+pub(super) struct Lease(Mutex<State>);
+
+impl Lease {
+    /// The lock is held while fetching, so that other workers wait for this one result.
+    pub fn get(&self, fetch: impl FnOnce() -> Result<Granted, String>) -> Result<Arc<Granted>, String> {
+        let mut state = self.0.lock();
+        let may_renew = state.rest_until.is_none_or(|until| until <= Instant::now());
+        let is_spent = |granted: &Arc<Granted>| {
+            granted.expires.is_some_and(|expiry| expiry <= Instant::now())
+                || (granted.refused.load(Relaxed) && may_renew)
+        };
+        state.current.take_if(|current| current.as_ref().is_ok_and(is_spent));
+        state.current.get_or_insert_with(|| fetch().map(Arc::new)).clone()
+    }
+
+    /// Notes that new credentials were refused as well, so the old ones had not expired.
+    pub fn renewal_was_futile(&self) {
+        self.0.lock().rest_until = Some(Instant::now() + Duration::from_secs(2));
+    }
+}

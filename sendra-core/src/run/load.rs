@@ -1,0 +1,161 @@
+//! A file with everything that it names: its rows, its documents, its snapshots and its setups.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use parking_lot::RwLock;
+
+use super::discover::Namer;
+use super::{Api, Runner, Suite, snapshots};
+use crate::drift::Snapshots;
+use crate::request::data::{self, Row};
+use crate::request::{Request, RequestFile, Scope};
+use crate::text::files;
+use crate::{Error, Result, limits};
+
+pub(super) struct Loaded {
+    pub path: PathBuf,
+    /// The path as reports give it.
+    pub name: String,
+    pub file: RequestFile,
+    /// The indexes of the steps to run.
+    pub steps: Vec<usize>,
+    pub rows: Vec<Row>,
+    pub snapshots: Option<Snapshots>,
+    /// Indexes into the run's setups.
+    pub setups: Vec<usize>,
+    spec: Option<Arc<Api>>,
+    /// By the text of `contract.document`.
+    documents: Vec<(String, Arc<Api>)>,
+}
+
+impl Loaded {
+    pub fn api_of(&self, request: &Request) -> Option<&Api> {
+        let named = || {
+            self.documents.iter().find(|(text, _)| {
+                request.contract.as_ref().is_some_and(|contract| contract.document.as_ref() == Some(text))
+            })
+        };
+        self.spec.as_deref().or_else(|| named().map(|(_, api)| &**api))
+    }
+
+    pub fn apis(&self) -> impl Iterator<Item = &Arc<Api>> {
+        self.spec.iter().chain(self.documents.iter().map(|(_, api)| api))
+    }
+}
+
+pub(super) struct Loader<'a> {
+    runner: &'a Runner,
+    suite: &'a Suite,
+    pub namer: Namer,
+    spec: Option<Arc<Api>>,
+    /// Spares asking the file system, for each of thousands of files, which document a path means.
+    documents: RwLock<HashMap<PathBuf, Arc<Api>>>,
+}
+
+impl<'a> Loader<'a> {
+    pub fn new(runner: &'a Runner, suite: &'a Suite) -> Result<Self> {
+        let spec = suite.spec.as_deref().map(|source| runner.api(source)).transpose()?;
+        Ok(Self { runner, suite, namer: Namer::new(&suite.paths), spec, documents: RwLock::default() })
+    }
+
+    pub fn load(&self, path: &Path, mut file: RequestFile, is_setup: bool) -> Result<Loaded> {
+        file.apply_defaults();
+        let folder = files::folder_of(path);
+        let steps = if is_setup { (0..file.steps().count()).collect() } else { self.suite.selection.steps(&file) };
+        if is_setup && file.data.is_some() {
+            return Err(Error::new("a setup runs once, so it cannot have `data`").in_file(path));
+        }
+        let rows = file.data.as_ref().map(|data| data::rows(&folder.join(data))).transpose()?.unwrap_or_default();
+        let mut documents: Vec<(String, _)> = Vec::new();
+        for contract in file.steps().filter_map(|step| step.contract.as_ref()).filter(|_| self.spec.is_none()) {
+            let text = contract
+                .document
+                .as_ref()
+                .ok_or_else(|| Error::new("a `contract` needs a `document`, or --spec").in_file(path))?;
+            if documents.iter().all(|(known, _)| known != text) {
+                documents.push((text.clone(), self.document(folder, text)?));
+            }
+        }
+        let snapshots = file
+            .requests
+            .iter()
+            .any(|request| snapshots::rules(request, self.suite).is_some())
+            .then(|| snapshots::read(path))
+            .transpose()?;
+        Ok(Loaded {
+            path: path.to_owned(),
+            name: self.namer.name(path),
+            file,
+            steps,
+            rows,
+            snapshots,
+            setups: vec![],
+            spec: self.spec.clone(),
+            documents,
+        })
+    }
+
+    fn document(&self, folder: &Path, text: &str) -> Result<Arc<Api>> {
+        let path = if text.contains("://") { text.into() } else { folder.join(text) };
+        if let Some(api) = self.documents.read().get(&path) {
+            return Ok(api.clone());
+        }
+        let api = self.runner.api(&path.to_string_lossy())?;
+        self.documents.write().insert(path, api.clone());
+        Ok(api)
+    }
+
+    /// Loads the setups of a file into `setups`, each after those that it needs itself.
+    pub fn link_setups(&self, loaded: &mut Loaded, setups: &mut Vec<Loaded>, chain: &mut Vec<PathBuf>) -> Result<()> {
+        for text in &loaded.file.setup {
+            let path = files::folder_of(&loaded.path).join(text);
+            let identity = self.namer.absolute(&path);
+            if let Some(known) = setups.iter().position(|setup| self.namer.absolute(&setup.path) == identity) {
+                loaded.setups.push(known);
+                continue;
+            }
+            if chain.contains(&identity) || chain.len() >= limits::REFERENCE_DEPTH {
+                return Err(
+                    Error::new(format!("setups need one another in a circle, through `{text}`")).in_file(&loaded.path)
+                );
+            }
+            let mut setup = self.load(&path, RequestFile::load(&path)?, true)?;
+            chain.push(identity);
+            self.link_setups(&mut setup, setups, chain)?;
+            chain.pop();
+            loaded.setups.push(setups.len());
+            setups.push(setup);
+        }
+        Ok(())
+    }
+
+    /// Stops a run, before it sends anything, whose generated requests have no address or would write to another host.
+    pub fn check_addresses(&self, loaded: &Loaded) -> Result<()> {
+        let mut scope = Scope::new(&self.runner.options.environment, &self.runner.secrets);
+        for request in
+            loaded.file.steps().filter(|step| step.contract.as_ref().is_some_and(|contract| contract.is_generated()))
+        {
+            scope.base_url = self.runner.base_url_for(loaded.api_of(request), &scope);
+            let start = request.url.split_inclusive("}}").next().unwrap_or_default();
+            match scope.render(start) {
+                Ok(url) => self.runner.guard_writes(&request.method, &url)?,
+                Err(cause) if start == "{{base_url}}" && !loaded.file.variables.contains_key("base_url") => {
+                    return Err(cause.into());
+                }
+                Err(_) => {}
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Runner {
+    /// `--url` outranks a variable called `base_url`, which outranks the origin that served the document.
+    pub(super) fn base_url_for<'a>(&'a self, api: Option<&'a Api>, scope: &Scope) -> Option<&'a str> {
+        api.and_then(|api| api.base_url.as_deref())
+            .or(self.base_url.as_deref())
+            .filter(|_| self.options.url.is_some() || !scope.is_taken("base_url"))
+    }
+}

@@ -1,0 +1,111 @@
+//! Which requests of a file run, and which files belong to a shard.
+
+use std::collections::{BTreeSet, HashMap};
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+use crate::request::{Request, RequestFile};
+
+/// Narrows a run to some requests, and those that they depend on.
+#[derive(Debug, Clone, Default)]
+pub struct Selection {
+    /// Requests of any of these names.
+    pub names: Vec<String>,
+    /// Requests with any of these tags.
+    pub tags: Vec<String>,
+    /// No request with any of these tags.
+    pub excluded_tags: Vec<String>,
+}
+
+impl Selection {
+    fn wants(&self, request: &Request) -> bool {
+        let has_any =
+            |tags: &[String]| tags.iter().any(|tag| request.tags.iter().any(|own| own.eq_ignore_ascii_case(tag)));
+        (self.names.is_empty() || request.name.as_ref().is_some_and(|name| self.names.contains(name)))
+            && (self.tags.is_empty() || has_any(&self.tags))
+            && !has_any(&self.excluded_tags)
+    }
+
+    /// The indexes of the steps to run. An excluded request never runs, even if another needs it.
+    pub(super) fn steps(&self, file: &RequestFile) -> Vec<usize> {
+        let steps: Vec<_> = file.steps().collect();
+        let mut chosen: BTreeSet<_> = (0..file.requests.len()).filter(|&index| self.wants(steps[index])).collect();
+        if chosen.len() == file.requests.len() || chosen.is_empty() {
+            return if chosen.is_empty() { vec![] } else { (0..steps.len()).collect() };
+        }
+        let needs = dependencies(&steps);
+        let not_excluded = Self { excluded_tags: self.excluded_tags.clone(), ..Self::default() };
+        for index in (0..file.requests.len()).rev() {
+            if chosen.contains(&index) {
+                chosen.extend(needs[index].iter().filter(|&&needed| not_excluded.wants(steps[needed])));
+            }
+        }
+        for index in file.requests.len()..steps.len() {
+            if needs[index].iter().all(|needed| chosen.contains(needed)) {
+                chosen.insert(index);
+            }
+        }
+        chosen.into_iter().collect()
+    }
+}
+
+/// For each step, the earlier ones that it names under `needs` or takes a capture from.
+fn dependencies(steps: &[&Request]) -> Vec<Vec<usize>> {
+    let (mut captured_by, mut named) = (HashMap::new(), HashMap::new());
+    let of = |(index, step): (usize, &&Request)| {
+        let by_capture: Vec<usize> =
+            step.variables().iter().filter_map(|name| captured_by.get(name)).copied().collect();
+        let needs = step.needs.iter().filter_map(|name| named.get(name)).copied().chain(by_capture).collect();
+        captured_by.extend(step.capture.keys().map(|name| (name.clone(), index)));
+        named.extend(step.name.clone().map(|name| (name, index)));
+        needs
+    };
+    steps.iter().enumerate().map(of).collect()
+}
+
+/// One of several machines' shares of a run, written `2/5`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Shard {
+    /// Counted from 1.
+    pub index: usize,
+    /// How many there are.
+    pub of: usize,
+}
+
+impl Shard {
+    pub(crate) fn holds(self, position: usize) -> bool {
+        position % self.of.max(1) + 1 == self.index
+    }
+
+    /// Fails unless these are all the shards of one run, each once.
+    pub(crate) fn check_complete(shards: &[Option<Self>]) -> crate::Result<()> {
+        let shards: Vec<_> = shards
+            .iter()
+            .copied()
+            .collect::<Option<_>>()
+            .ok_or("one of the reports is not of a shard: run with --shard I/N")?;
+        let of = shards.first().map_or(0, |shard| shard.of);
+        if let Some(other) = shards.iter().find(|shard| shard.of != of) {
+            return Err(format!("the reports are of different runs: one has {of} shards and one {}", other.of).into());
+        }
+        (1..=of).try_for_each(|index| match shards.iter().filter(|shard| shard.index == index).count() {
+            1 => Ok(()),
+            0 => Err(format!("shard {index}/{of} is missing").into()),
+            _ => Err(format!("shard {index}/{of} is given more than once").into()),
+        })
+    }
+}
+
+impl FromStr for Shard {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let shard = text
+            .split_once('/')
+            .and_then(|(index, of)| Some(Self { index: index.parse().ok()?, of: of.parse().ok()? }));
+        shard
+            .filter(|shard| (1..=shard.of).contains(&shard.index))
+            .ok_or_else(|| "expected I/N, with I from 1 to N".into())
+    }
+}

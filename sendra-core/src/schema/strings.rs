@@ -1,0 +1,56 @@
+//! Strings that keep to a schema.
+
+use std::sync::LazyLock;
+
+use rand::RngExt;
+use regex::Regex;
+
+use super::{Rng, Shape, formats};
+use crate::limits;
+
+/// Finds the words and UUIDs that were invented here. Any other of the same shape would do as well, so a saved
+/// file can draw new ones on each run and never collide with what an earlier run left.
+#[expect(clippy::unwrap_used, reason = "a constant pattern")]
+pub(crate) static FRESH: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new("zq[a-z]{6}|5e4d7a00-[0-9a-f]{4}-4[0-9a-f]{3}-a[0-9a-f]{3}-[0-9a-f]{12}").unwrap());
+
+/// Eight letters that no one's data is likely to hold.
+pub(crate) fn word(rng: &mut impl rand::Rng) -> String {
+    "zq".chars().chain((0..6).map(|_| char::from(rng.random_range(b'a'..=b'z')))).collect()
+}
+
+/// Text that is likely to be valid, with exactly `length` characters if that is given.
+pub(super) fn sample(shape: &Shape, length: Option<usize>, rng: &mut Rng) -> Option<String> {
+    let (least, most) = length.map_or_else(|| shape.bounds(|node| node.length), |length| (length, length));
+    if least > most.min(limits::GENERATED_CHARS) {
+        return None;
+    }
+    let patterns: Vec<_> = shape.nodes().filter_map(|node| node.pattern.as_deref()).collect();
+    let matches = |text: &str| patterns.iter().all(|pattern| pattern.matches(text) != Some(false));
+    let formatted = shape.format().and_then(|format| formats::sample(format, rng));
+    let plain = fitted(formatted.unwrap_or_else(|| word(rng)), least, most, rng);
+    if matches(&plain) {
+        return Some(plain);
+    }
+    let samples = (0..16).filter_map(|attempt| {
+        let text = patterns[attempt % patterns.len()].sample(rng, least)?;
+        Some(fitted(text, least.max(usize::from(most > 0 && attempt < 8)), most, rng))
+    });
+    { samples }.find(|text| matches(text)).or(Some(plain))
+}
+
+/// Cuts text, or stretches it by repeating one of its letters or digits, which most patterns and formats allow.
+fn fitted(text: String, least: usize, most: usize, rng: &mut Rng) -> String {
+    let length = text.chars().count();
+    if length >= least {
+        return if length > most { text.chars().take(most).collect() } else { text };
+    }
+    let letters = || text.char_indices().filter(|(_, c)| c.is_alphanumeric());
+    let stretched = match text.find('@') {
+        Some(at) => letters().take_while(|(found, _)| *found < at).last(),
+        None if text.starts_with("zq") || text.contains("://") => letters().next_back(),
+        None => rand::seq::IteratorRandom::choose(letters(), rng),
+    };
+    let (at, letter) = stretched.unwrap_or((0, 'a'));
+    format!("{}{}{}", &text[..at], letter.to_string().repeat(least - length), &text[at..])
+}

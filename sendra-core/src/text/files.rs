@@ -1,0 +1,137 @@
+//! Reading and writing whole files.
+
+use std::fs::{self, File};
+use std::io::{self, BufWriter, Read, Write};
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use crate::{Error, Result, limits};
+
+/// The bytes of a file of at most `limit` bytes.
+pub fn read_bytes(path: &Path, limit: usize) -> Result<Vec<u8>> {
+    let too_large = || Error::new(format!("is larger than the limit of {} MiB", limit >> 20)).in_file(path);
+    let unreadable = |error: io::Error| Error::new(format!("cannot be read: {error}")).in_file(path);
+    let file = File::open(path).map_err(unreadable)?;
+    let size = file.metadata().map_err(unreadable)?.len();
+    if size > limit as u64 {
+        return Err(too_large());
+    }
+    // A pipe or device reports no size, so the read is bounded as well.
+    let mut bytes = Vec::with_capacity(size as usize + 1);
+    file.take(limit as u64 + 1).read_to_end(&mut bytes).map_err(unreadable)?;
+    if bytes.len() > limit { Err(too_large()) } else { Ok(bytes) }
+}
+
+/// The text of a file in UTF-8 or, with a byte-order mark, UTF-16.
+pub fn read_text(path: &Path) -> Result<String> {
+    decode(&read_bytes(path, limits::FILE_BYTES)?).map_err(|error| error.in_file(path))
+}
+
+/// Bytes in UTF-8 or, with a byte-order mark, UTF-16, as text.
+pub fn decode(bytes: &[u8]) -> Result<String> {
+    let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
+    match text.find('\0').or_else(|| malformed.then(|| text.find('\u{fffd}')).flatten()) {
+        None => Ok(text.into_owned()),
+        Some(at) => {
+            let line = Some(text[..at].matches('\n').count() + 1);
+            Err(Error { line, ..Error::new("is not UTF-8 text; save it as UTF-8") })
+        }
+    }
+}
+
+/// Writes a file whole or not at all, creating its folder.
+pub fn write_with(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+    let write = || -> io::Result<()> {
+        let existing = fs::metadata(path).ok();
+        // Renaming over a device or pipe, such as /dev/stdout, would replace it.
+        if existing.as_ref().is_some_and(|found| !found.is_file()) {
+            return buffered(&File::options().write(true).open(path)?, fill);
+        }
+        let target = if existing.is_some() { fs::canonicalize(path)? } else { path.to_owned() };
+        let draft = draft_beside(&target)?;
+        buffered(draft.as_file(), fill)?;
+        draft.persist(target).map(drop).map_err(|error| error.error)
+    };
+    write().map_err(|error| unwritable(path, &error))
+}
+
+pub(crate) fn unwritable(path: &Path, error: &io::Error) -> Error {
+    Error::new(format!("cannot be written: {error}")).in_file(path)
+}
+
+/// A hidden temporary file in the folder of `path`, with the permissions of any new file.
+pub(crate) fn draft_beside(path: &Path) -> io::Result<tempfile::NamedTempFile> {
+    let folder = folder_of(path);
+    fs::create_dir_all(folder)?;
+    tempfile::Builder::new().prefix(".sendra-").make_in(folder, |path| File::create_new(path))
+}
+
+fn buffered(file: &File, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
+    let mut out = BufWriter::with_capacity(1 << 16, file);
+    fill(&mut out)?;
+    out.flush()
+}
+
+/// Writes text whole or not at all.
+pub fn write(path: &Path, text: &str) -> Result<()> {
+    write_with(path, |out| out.write_all(text.as_bytes()))
+}
+
+/// Writes YAML or indented JSON, as the extension says.
+pub fn write_stored(path: &Path, value: &impl Serialize) -> Result<()> {
+    if is_yaml(path) {
+        return write(path, &super::yaml::to_string(value)?);
+    }
+    write_with(path, |out| {
+        serde_json::to_writer_pretty(&mut *out, value)?;
+        out.write_all(b"\n")
+    })
+}
+
+/// Reads a report or snapshot of any size, as YAML or JSON.
+pub fn read_value(path: &Path) -> Result<Value> {
+    let text = decode(&read_bytes(path, limits::STORED_BYTES)?);
+    text.and_then(|text| super::yaml::any_value(&text)).map_err(|error| error.without_excerpt().in_file(path))
+}
+
+/// Reads a stored format whose `version` may be at most `newest`.
+pub fn from_stored<T: DeserializeOwned>(value: Value, what: &str, newest: u64) -> Result<T> {
+    let version =
+        value.get("version").and_then(|version| super::json::text(version).split('.').next()?.parse::<u64>().ok());
+    match version {
+        None => Err(format!("is not a {what}: it has no `version`").into()),
+        Some(version) if version > newest => {
+            Err(format!("is a {what} of version {version}, and this sendra reads up to {newest}; upgrade sendra")
+                .into())
+        }
+        Some(_) => serde_json::from_value(value).map_err(|error| format!("is a damaged {what}: {error}").into()),
+    }
+}
+
+/// [`read_value`], then [`from_stored`].
+pub fn read_stored<T: DeserializeOwned>(path: &Path, what: &str, newest: u64) -> Result<T> {
+    from_stored(read_value(path)?, what, newest).map_err(|error| error.in_file(path))
+}
+
+/// Whether a path has this extension, in any letter case.
+pub fn has_extension(path: &Path, extension: &str) -> bool {
+    path.extension().is_some_and(|found| found.eq_ignore_ascii_case(extension))
+}
+
+/// Whether a path ends in `.yaml` or `.yml`.
+pub fn is_yaml(path: &Path) -> bool {
+    has_extension(path, "yaml") || has_extension(path, "yml")
+}
+
+/// The folder that holds a file.
+pub fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
+/// The nearest file of this relative path at or above `start`.
+pub fn nearest(start: &Path, relative: &Path) -> Option<PathBuf> {
+    start.ancestors().map(|folder| folder.join(relative)).find(|path| path.is_file())
+}

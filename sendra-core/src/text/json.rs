@@ -1,0 +1,150 @@
+//! The one JSON comparison, and short ways to show a value.
+
+use std::borrow::Cow;
+use std::cmp::Ordering;
+use std::fmt::Write;
+
+use serde_json::{Number, Value};
+
+pub(crate) fn integer(number: &Number) -> Option<i128> {
+    number.as_i64().map(i128::from).or(number.as_u64().map(i128::from))
+}
+
+pub(crate) fn float(number: &Number) -> f64 {
+    number.as_f64().unwrap_or_default()
+}
+
+/// Orders numbers by value. An integer is never rounded to meet a float.
+pub fn compare(a: &Number, b: &Number) -> Ordering {
+    // The cast saturates, far beyond any 64-bit integer.
+    let mixed = |whole: i128, real: f64| {
+        whole.cmp(&(real as i128)).then(0.0.partial_cmp(&real.fract()).unwrap_or(Ordering::Equal))
+    };
+    match (integer(a), integer(b)) {
+        (Some(a), Some(b)) => a.cmp(&b),
+        (Some(a), None) => mixed(a, float(b)),
+        (None, Some(b)) => mixed(b, float(a)).reverse(),
+        (None, None) => float(a).partial_cmp(&float(b)).unwrap_or(Ordering::Equal),
+    }
+}
+
+/// Deep equality in which `1` equals `1.0` and key order does not matter.
+pub fn equal(a: &Value, b: &Value) -> bool {
+    match (a, b) {
+        (Value::Number(a), Value::Number(b)) => compare(a, b).is_eq(),
+        (Value::Array(a), Value::Array(b)) => a.len() == b.len() && a.iter().zip(b).all(|(a, b)| equal(a, b)),
+        (Value::Object(a), Value::Object(b)) => {
+            a.len() == b.len() && a.iter().all(|(key, a)| b.get(key).is_some_and(|b| equal(a, b)))
+        }
+        _ => a == b,
+    }
+}
+
+/// A hash that agrees with [`equal`].
+pub(crate) fn fingerprint(value: &Value) -> u64 {
+    fingerprint_with(value, &fingerprint, true)
+}
+
+/// One level of [`fingerprint`], for callers that treat some inner values their own way.
+pub(crate) fn fingerprint_with(value: &Value, inner: &impl Fn(&Value) -> u64, ordered: bool) -> u64 {
+    match value {
+        Value::Null => 1,
+        Value::Bool(flag) => 2 + u64::from(*flag),
+        Value::Number(number) => match integer(number) {
+            Some(whole) => hash(&whole),
+            None if is_whole(number) => hash(&(float(number) as i128)),
+            None => hash(&float(number).to_bits()),
+        },
+        Value::String(text) => hash(text),
+        Value::Array(items) if ordered => items.iter().fold(4, |sum, item| hash(&(sum, inner(item)))),
+        Value::Array(items) => items.iter().fold(4_u64, |sum, item| sum.wrapping_add(hash(&inner(item)))),
+        Value::Object(map) => map.iter().fold(5_u64, |sum, (key, item)| sum.wrapping_add(hash(&(key, inner(item))))),
+    }
+}
+
+/// A quick hash whose bits are mixed well enough to be added up or to seed a generator.
+pub(crate) fn hash(value: &impl std::hash::Hash) -> u64 {
+    let quick = std::hash::BuildHasher::hash_one(&rustc_hash::FxBuildHasher, value);
+    let mixed = (quick ^ (quick >> 31)).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    mixed ^ (mixed >> 29)
+}
+
+pub(crate) fn is_whole(number: &Number) -> bool {
+    !number.is_f64() || float(number).fract() == 0.0
+}
+
+/// The name JSON gives to the type of a value.
+pub fn type_name(value: &Value) -> &'static str {
+    match value {
+        Value::Null => "null",
+        Value::Bool(_) => "boolean",
+        Value::Number(_) => "number",
+        Value::String(_) => "string",
+        Value::Array(_) => "array",
+        Value::Object(_) => "object",
+    }
+}
+
+pub(crate) fn is_scalar(value: &Value) -> bool {
+    value.is_string() || value.is_number() || value.is_boolean()
+}
+
+/// A string as it is, anything else as JSON.
+pub fn text(value: &Value) -> Cow<'_, str> {
+    value.as_str().map_or_else(|| value.to_string().into(), Cow::from)
+}
+
+/// A value as JSON, cut to fit in a sentence.
+pub fn brief(value: &Value) -> String {
+    // Writing into a full buffer stops early, so a huge value costs no more than a small one.
+    let mut buffer = [0; 512];
+    let mut room = buffer.as_mut_slice();
+    let _ = serde_json::to_writer(&mut room, value);
+    let unused = room.len();
+    super::cut(&String::from_utf8_lossy(&buffer[..buffer.len() - unused]), 120).into_owned()
+}
+
+/// Indented JSON with sorted keys, so that equal values give equal lines.
+pub fn canonical(value: &Value) -> String {
+    let mut value = value.clone();
+    value.sort_all_objects();
+    format!("{value:#}")
+}
+
+/// Adds a member to a JSONPath.
+pub(crate) fn push_member(path: &mut String, name: &str) {
+    let plain =
+        !name.starts_with(|c: char| c.is_ascii_digit()) && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+    let _ = if plain && !name.is_empty() { write!(path, ".{name}") } else { write!(path, "[{}]", Value::from(name)) };
+}
+
+/// Calls `visit` on every value that is not a container.
+pub(crate) fn each_leaf(value: &mut Value, visit: &mut impl FnMut(&mut Value)) {
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(|item| each_leaf(item, visit)),
+        Value::Object(map) => map.values_mut().for_each(|item| each_leaf(item, visit)),
+        leaf => visit(leaf),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use serde_json::json;
+
+    #[test]
+    fn numbers_compare_by_exact_value() {
+        for (a, b, same) in [
+            (json!(1), json!(1.0), true),
+            (json!(0), json!(-0.0), true),
+            (json!(-3), json!(-3.0), true),
+            (json!([100]), json!([1e2]), true),
+            (json!(-1), json!(-1.5), false),
+            (json!(9007199254740993_u64), json!(9007199254740992.0), false),
+            (json!(u64::MAX), json!(18446744073709551616.0), false),
+        ] {
+            assert_eq!(equal(&a, &b), same, "{a} {b}");
+            assert_eq!(fingerprint(&a) == fingerprint(&b), same, "{a} {b}");
+        }
+    }
+}

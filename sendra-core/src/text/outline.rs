@@ -1,0 +1,152 @@
+//! Where things stand in a YAML file, and how they were spelt, which serde does not tell.
+
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use saphyr_parser::{Event, Parser};
+use serde_json::Value;
+
+use crate::{Error, Result, limits};
+
+/// One step down into a YAML or JSON value.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub enum Key {
+    /// A member of a mapping.
+    Name(String),
+    /// An item of a list.
+    Index(usize),
+}
+
+impl From<&str> for Key {
+    fn from(name: &str) -> Self {
+        Self::Name(name.to_owned())
+    }
+}
+
+impl Key {
+    pub(crate) fn name(&self) -> Option<&str> {
+        if let Self::Name(name) = self { Some(name) } else { None }
+    }
+
+    pub(crate) fn of<'a>(&self, value: &'a Value) -> Option<&'a Value> {
+        match self {
+            Self::Name(name) => value.get(name),
+            Self::Index(index) => value.get(index),
+        }
+    }
+
+    pub(crate) fn of_mut<'a>(&self, value: &'a mut Value) -> Option<&'a mut Value> {
+        match self {
+            Self::Name(name) => value.get_mut(name),
+            Self::Index(index) => value.get_mut(index),
+        }
+    }
+}
+
+/// A YAML node with its line and spelling.
+#[derive(Debug, Default)]
+pub struct Outline {
+    line: usize,
+    text: String,
+    is_mapping: bool,
+    /// For a mapping, keys and values in turn.
+    children: Vec<Rc<Outline>>,
+    /// Roughly the bytes that it takes with every alias written out.
+    weight: usize,
+}
+
+impl Outline {
+    /// Reads as much of `source` as is well formed. Fails only past the limits on nesting and aliases.
+    pub fn read(source: &str) -> Result<Rc<Self>> {
+        let mut open = vec![(0, Self::default())];
+        let mut anchors: HashMap<usize, Rc<Self>> = HashMap::new();
+        let mut aliased = 0;
+        for (event, span) in Parser::new_from_str(source).map_while(std::result::Result::ok) {
+            let line = span.start.line();
+            let past = |limit: String| Err(Error::new(limit).at_line(Some(line), source));
+            let (anchor, node) = match event {
+                Event::Scalar(text, _, anchor, _) => {
+                    (anchor, Rc::new(Self { line, weight: text.len() + 32, text: text.into(), ..Self::default() }))
+                }
+                Event::SequenceStart(anchor, _) | Event::MappingStart(anchor, _) => {
+                    if open.len() > limits::NESTING {
+                        return past(format!("nests deeper than the limit of {} levels", limits::NESTING));
+                    }
+                    open.push((
+                        anchor,
+                        Self {
+                            line,
+                            weight: 32,
+                            is_mapping: matches!(event, Event::MappingStart(..)),
+                            ..Self::default()
+                        },
+                    ));
+                    continue;
+                }
+                Event::SequenceEnd | Event::MappingEnd => {
+                    open.pop().map(|(anchor, node)| (anchor, Rc::new(node))).unwrap_or_default()
+                }
+                Event::Alias(anchor) => {
+                    let Some(node) = anchors.get(&anchor) else {
+                        return past("has an alias inside its own anchor".into());
+                    };
+                    aliased += node.weight;
+                    if aliased > limits::ALIAS_BYTES {
+                        return past(format!(
+                            "has aliases that expand past the limit of {} MiB",
+                            limits::ALIAS_BYTES >> 20
+                        ));
+                    }
+                    (0, node.clone())
+                }
+                _ => continue,
+            };
+            if anchor > 0 {
+                anchors.insert(anchor, node.clone());
+            }
+            if let Some((_, parent)) = open.last_mut() {
+                parent.weight += node.weight;
+                parent.children.push(node);
+            }
+        }
+        Ok(open.first().and_then(|(_, stream)| stream.children.first().cloned()).unwrap_or_default())
+    }
+
+    fn step(&self, key: &Key) -> Option<(usize, &Self)> {
+        match key {
+            Key::Index(index) => self.children.get(*index).map(|item| (item.line, &**item)),
+            Key::Name(name) => self.members().find(|(key, _)| key.text == *name).map(|(key, value)| (key.line, value)),
+        }
+    }
+
+    fn members(&self) -> impl Iterator<Item = (&Self, &Self)> {
+        self.children.chunks_exact(2).filter(|_| self.is_mapping).map(|pair| (&*pair[0], &*pair[1]))
+    }
+
+    pub(crate) fn keys(&self) -> impl Iterator<Item = &str> {
+        self.members().map(|(key, _)| key.text.as_str())
+    }
+
+    pub(crate) fn each_repeated_key(&self, report: &mut impl FnMut(&str, usize)) {
+        let mut seen = std::collections::HashSet::new();
+        self.members()
+            .filter(|(key, _)| !seen.insert(&key.text) && key.text != "<<")
+            .for_each(|(key, _)| report(&key.text, key.line));
+        self.children.iter().for_each(|child| child.each_repeated_key(report));
+    }
+
+    /// The spelling of the scalar at `path`.
+    pub(crate) fn spelling(&self, path: &[Key]) -> Option<&str> {
+        path.iter().try_fold(self, |node, key| Some(node.step(key)?.1)).map(|node| node.text.as_str())
+    }
+
+    /// The line of `path`, or of as much of it as exists.
+    pub fn line(&self, path: &[Key]) -> usize {
+        let mut found = (self.line.max(1), self);
+        for key in path {
+            let Some(next) = found.1.step(key) else { break };
+            found = next;
+        }
+        found.0
+    }
+}
