@@ -49,6 +49,10 @@ pub fn run(args: &Args, out: &mut Out) -> Exit {
     let generator = args.planning.generator(plan, args.planning.seed.unwrap_or(1), &runner, &api).or_exit(2)?;
     api.document.unusable_patterns().iter().for_each(|issue| warn(&issue.message));
     let planned = api.document.operations.iter().filter(|operation| generator.is_planned(operation)).count();
+    if api.document.operations.is_empty() && api.document.issues.is_empty() {
+        warn("the document has no paths, so there is nothing to write");
+        return Ok(0);
+    }
     if planned == 0 {
         return Err("the document and the plan leave no operation to generate for").or_exit(1);
     }

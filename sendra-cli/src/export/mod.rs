@@ -29,8 +29,10 @@ pub fn spare_inputs(outputs: &[PathBuf]) -> Result<()> {
         .map_or(Ok(()), |path| Err(Error::new("is a request file, and is not overwritten with a report").in_file(path)))
 }
 
+type Render<'a> = &'a dyn Fn() -> Result<String>;
+
 /// Each file that was asked for is tried, and the first failure is given.
-fn write_all(files: [(&Option<PathBuf>, &dyn Fn() -> Result<String>); 3]) -> Result<()> {
+fn write_all(files: [(&Option<PathBuf>, Render); 3]) -> Result<()> {
     files.map(|(path, render)| path.iter().try_for_each(|path| files::write(path, &render()?))).into_iter().collect()
 }
 

@@ -40,7 +40,7 @@ pub fn message(title: &str, first_line: &str, headers: &Headers, body: &str) -> 
     let lines: String = headers.iter().take(20).map(|(name, value)| format!("\n{name}: {}", cut(value, 120))).collect();
     let body = serde_json::from_str::<serde_json::Value>(body)
         .ok()
-        .filter(|json| body.len() < LONGEST_BODY && json.to_string() == body.trim())
+        .filter(|json| body.len() < LONGEST_BODY && *json == body.trim())
         .map_or(body.to_owned(), |json| format!("{json:#}"));
     copyable(title, format!("{}{lines}\n\n{}", cut(first_line, 400), cut(&body, LONGEST_BODY)).trim_end())
 }

@@ -9,7 +9,9 @@ use super::check::{Answer, Asked, pattern};
 use crate::text::json::{brief, canonical, compare, equal, type_name};
 use crate::text::{closest, count, cut, diff};
 
-const COMPARISONS: [(&str, fn(Ordering) -> bool); 4] = [
+type Accepts = fn(Ordering) -> bool;
+
+const COMPARISONS: [(&str, Accepts); 4] = [
     ("greater_than", Ordering::is_gt),
     ("greater_than_or_equal", Ordering::is_ge),
     ("less_than", Ordering::is_lt),
@@ -19,7 +21,7 @@ const COMPARISONS: [(&str, fn(Ordering) -> bool); 4] = [
 #[derive(Clone, Copy)]
 pub(super) enum Expected<'a> {
     Equal(&'a Value),
-    Compare(&'static str, fn(Ordering) -> bool, &'a Value),
+    Compare(&'static str, Accepts, &'a Value),
     Contains(&'a Value),
     Length(&'a Value),
     Matches(&'a Value),

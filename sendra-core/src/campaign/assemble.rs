@@ -356,7 +356,8 @@ impl Campaign {
             report.unauthorized = json!({"at": report.created_at, "lapRequests": tally.phases.get(&Phase::Lap).map_or(0, |lap| lap.by_class.total()), "keysHeld": keys});
         }
         report.server_died = halt == Some(Halt::ServerDied);
-        for mut request in tally.last_in_flight.iter().filter(|_| report.server_died).cloned().collect::<Vec<_>>() {
+        for (_, mut request) in tally.last_in_flight.iter().filter(|_| report.server_died).cloned().collect::<Vec<_>>()
+        {
             redactor.request(&mut request);
             report.last_in_flight.push(request.curl());
         }

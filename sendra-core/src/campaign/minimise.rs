@@ -12,6 +12,9 @@ use crate::faults::{Scope, Severity};
 use crate::generate::{Dice, Draft, Purpose};
 use crate::text::Key;
 
+/// The code and cause of each fault that an attempt showed, and its exchange.
+type Trial = (Vec<(u16, String)>, crate::exchange::Exchange);
+
 const MOST_ATTEMPTS: usize = 10;
 /// The most of the time so far that minimising may have taken, beyond a start.
 const SHARE: f64 = 0.15;
@@ -82,11 +85,7 @@ impl Campaign {
     }
 
     /// `try_out` sends a draft, and gives the code and cause of each of its faults.
-    pub(super) fn minimise(
-        &self,
-        index: usize,
-        try_out: &mut dyn FnMut(Draft) -> Option<(Vec<(u16, String)>, crate::exchange::Exchange)>,
-    ) {
+    pub(super) fn minimise(&self, index: usize, try_out: &mut dyn FnMut(Draft) -> Option<Trial>) {
         let mut case = self.problems.lock().entries[index].case.clone();
         let (code, cause) = (case.fault.kind.code, case.fault.cause.clone());
         let mut rng = self.generator.rng(self.operation(case.draft.operation), 3, index as u64);

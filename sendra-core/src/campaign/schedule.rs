@@ -118,7 +118,7 @@ impl Schedule {
                 .map(|operation| operation.index)
                 .collect()
         };
-        let lap = (0..5).filter(|_| has_lap).map(stage).collect();
+        let lap = (0..5).filter(|_| has_lap).map(stage).filter(|stage: &VecDeque<_>| !stage.is_empty()).collect();
         let most_turns = if settings.schedule.stop_after_requests && !generator.brief.plan.depends_on_replies() {
             settings.schedule.requests_before_stopping
         } else {
@@ -170,7 +170,7 @@ impl Schedule {
                 return Some(operation);
             }
             let since = *self.stage_sent_at.get_or_insert(now);
-            if self.slots.iter().any(|slot| slot.in_flight > 0) && now < since + self.lap_patience {
+            if self.slots.iter().any(|slot| slot.in_flight > slot.hanging) && now < since + self.lap_patience {
                 return None;
             }
             self.stage_sent_at = None;

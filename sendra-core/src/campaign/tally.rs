@@ -18,6 +18,8 @@ const SILENCE: Duration = Duration::from_secs(1);
 /// This many 401s in a row, after other answers, mean that the credentials no longer work.
 const LOCKED_OUT: u64 = 200;
 const MOST_IN_FLIGHT_NAMED: usize = 16;
+/// A request that broke off did not kill a server which then gave this many replies.
+const OUTLIVED: u64 = 64;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Phase {
@@ -82,7 +84,7 @@ pub(super) struct Tally {
     pub with_nothing_wrong: u64,
     pub busy: Duration,
     /// The requests whose connection broke since the last reply.
-    pub last_in_flight: Vec<Prepared>,
+    pub last_in_flight: Vec<(u64, Prepared)>,
     pub last_failure: String,
     started: Instant,
     phase: Phase,
@@ -220,7 +222,7 @@ impl Tally {
                 // A straggler's reply, or one from just before the end, does not mean that the server lives.
                 if self.silent_since.is_none_or(|since| since.elapsed() > exchange.elapsed) && self.halt.is_none() {
                     self.silent_since = None;
-                    self.last_in_flight.truncate(if self.answered % 64 == 0 { 0 } else { usize::MAX });
+                    self.last_in_flight.retain(|(answered, _)| self.answered < answered + OUTLIVED);
                 }
                 let (total, in_a_row) = &mut self.unauthorized;
                 if draft.user.is_none() {
@@ -240,7 +242,7 @@ impl Tally {
             Err(none) => {
                 self.last_failure.clone_from(&none.reason);
                 if none.stage == Stage::Broken && self.last_in_flight.len() < MOST_IN_FLIGHT_NAMED {
-                    self.last_in_flight.push(exchange.request.clone());
+                    self.last_in_flight.push((self.answered, exchange.request.clone()));
                 }
             }
         }

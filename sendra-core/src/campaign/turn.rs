@@ -183,6 +183,9 @@ impl Campaign {
             .send(Draft { series: Some(series.name), ..first }, Errand::Step(&[]), seat, dice)
             .filter(|sent| sent.exchange.success().is_some())
         else {
+            // A probe is made once, so one that never started keeps its turn.
+            let mut state = self.states[operation.index].lock();
+            state.probes = state.probes.saturating_sub(usize::from(!series.follows_creation));
             return Some(());
         };
         let steps = self.generator.series(series, &first.step, &first.sightings, dice);

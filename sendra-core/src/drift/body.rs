@@ -187,7 +187,8 @@ impl<'v> Walk<'_, 'v> {
         // Scalars in an ordered list of the same length are best told by their position.
         let by_position =
             ordered && !resized && old.iter().all(|(_, (_, value))| !value.is_object() && !value.is_array());
-        let keys: [&dyn Fn(&Value) -> Option<u64>; 3] = [&|value| Some(self.essence(value)), &id, &|_| Some(0)];
+        type Key<'a> = &'a dyn Fn(&Value) -> Option<u64>;
+        let keys: [Key; 3] = [&|value| Some(self.essence(value)), &id, &|_| Some(0)];
         for key in &keys[if by_position { 2 } else { 0 }..] {
             let mut waiting: FxHashMap<u64, VecDeque<usize>> = FxHashMap::default();
             old.iter()

@@ -62,7 +62,7 @@ impl Evidence<'_> {
                 && is_scalar(value)
                 && (twin.is_some_and(|twin| is_scalar(twin) && !equal(value, twin)) || self.varies(name, value)) =>
             {
-                drop(paths.insert(path.to_owned()))
+                paths.insert(path.to_owned());
             }
             _ => {}
         }

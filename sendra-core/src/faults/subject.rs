@@ -8,6 +8,8 @@ use crate::exchange::media::{self, Syntax};
 use crate::exchange::{Exchange, Response};
 use crate::openapi::{Document, Inputs, Operation, Received};
 
+type Members = Map<String, Value>;
+
 /// An earlier step of a series.
 #[derive(Debug, Clone)]
 pub(crate) struct Past {
@@ -92,7 +94,7 @@ impl<'a> Subject<'a> {
     }
 
     /// For a read that follows a write, which follows a read: the thing before, the write, and the thing now.
-    pub fn around_write(&self) -> Option<(&'a Map<String, Value>, &'a Exchange, &'a Map<String, Value>)> {
+    pub fn around_write(&self) -> Option<(&'a Members, &'a Exchange, &'a Members)> {
         let mut trail = self.trail().map(|past| &past.exchange);
         let (write, before) = (trail.next()?, trail.next()?);
         let is_pattern = self.method() == "GET"

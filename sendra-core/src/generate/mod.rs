@@ -17,6 +17,8 @@ mod memory;
 mod mutations;
 mod nominal;
 mod observe;
+#[cfg(test)]
+mod oracle;
 mod plan;
 mod pretend;
 mod pushing;

@@ -7,6 +7,7 @@ use super::plan::Strategy;
 use super::{Dice, Draft, Generator, Memory, Purpose, StrategyKind, Target};
 use crate::coverage::Coverage;
 
+use crate::exchange::Prepared;
 use crate::openapi::Operation;
 use crate::request::RequestFile;
 
@@ -27,6 +28,8 @@ pub struct Case {
     pub strategy: String,
     /// Its content.
     pub file: RequestFile,
+    /// Its requests as they would go to `http://localhost`, with imagined values where the file captures real ones.
+    pub sends: Vec<Prepared>,
 }
 
 /// Writes the cases of one operation.
@@ -160,7 +163,7 @@ impl Author<'_> {
                     .get(number % targets.len().max(1))
                     .and_then(|&target| generator.aimed(&base, target, &mut dice)),
                 StrategyKind::Fuzzing => generator.fuzzed(&base, &mut dice),
-                StrategyKind::Sequences => self.series(series[number], base, &mut dice),
+                StrategyKind::Sequences => series.get(number).and_then(|&series| self.series(series, base, &mut dice)),
             };
             misses =
                 if draft.is_some_and(|draft| self.add(&draft, strategy, &mut dice).is_some()) { 0 } else { misses + 1 };
@@ -211,7 +214,9 @@ impl Author<'_> {
             self.covered.record_inputs(document, self.operation, &inputs);
         }
 
-        self.cases.push(Case { strategy: strategy.name.clone(), file });
+        let sends =
+            draft.history().iter().filter_map(|step| generator.prepared(&step.draft)).chain([prepared]).collect();
+        self.cases.push(Case { strategy: strategy.name.clone(), file, sends });
         Some(())
     }
 }

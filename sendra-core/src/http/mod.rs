@@ -105,10 +105,19 @@ impl Client {
 
     /// `time_left` replaces the client's time limit.
     fn call(&self, request: &Prepared, time_left: Option<Duration>) -> std::result::Result<Response, NoReply> {
-        let mut result = self.attempt(request, time_left, false);
+        let attempt = |fresh| self.attempt(request, time_left, fresh);
+        let mut result = attempt(false);
         // A kept connection can close just as it is used. Only a request that changes nothing is sent again.
-        if matches!(result, Err(ureq::Error::Io(_))) && connection::was_stale() && is_safe_method(&request.method) {
-            result = self.attempt(request, time_left, true);
+        if let Err(error @ ureq::Error::Io(_)) = &result
+            && connection::was_stale()
+            && is_safe_method(&request.method)
+        {
+            let broken = self.no_reply(error);
+            result = attempt(true);
+            // If the server is gone now, the first attempt may be what killed it.
+            if result.as_ref().is_err_and(|error| self.no_reply(error).stage == Stage::Unreachable) {
+                return Err(broken);
+            }
         }
         let (head, body) = result.map_err(|error| self.no_reply(&error))?.into_parts();
         let headers =

@@ -93,7 +93,7 @@ impl Summary {
                 "no request has a check; add `assertions`, or pass --spec",
             ),
             (
-                accepted.reduce(|any, next| any || next) == Some(false),
+                accepted.reduce(|any, next| any || next) == Some(false) && summary.failed == 0,
                 "every generated request that was meant to succeed was refused; check the address and the credentials",
             ),
         ];

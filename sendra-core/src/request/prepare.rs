@@ -11,6 +11,9 @@ use crate::exchange::{Headers, MASK, Prepared, Secrets, media, multipart};
 use crate::limits;
 use crate::text::{cut, files};
 
+/// A default Content-Type, and the bytes.
+type TypedBody = (Option<String>, Vec<u8>);
+
 impl Request {
     /// Files are read relative to `folder`. An `auth` must be one that needs no request of its own.
     pub(crate) fn prepare(&self, folder: &Path, secrets: &Secrets) -> Result<Prepared, String> {
@@ -41,7 +44,7 @@ impl Request {
     }
 
     /// The body's default content type, and its bytes.
-    fn body_bytes(&self, folder: &Path) -> Result<Option<(Option<String>, Vec<u8>)>, String> {
+    fn body_bytes(&self, folder: &Path) -> Result<Option<TypedBody>, String> {
         let read =
             |path: &str| files::read_bytes(&folder.join(path), limits::STORED_BYTES).map_err(|error| error.to_string());
         Ok(Some(if let Some(text) = &self.body {

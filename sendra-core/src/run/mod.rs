@@ -36,6 +36,9 @@ pub use select::{Selection, Shard};
 pub use snapshots::{Acceptance, Proposal};
 pub use suite::{Run, Suite, Twice};
 
+/// A document, loaded by the first worker that needs it.
+type LazyApi = Arc<OnceLock<Result<Arc<Api>>>>;
+
 /// What the user chose, from files and flags.
 #[derive(Clone, Default)]
 pub struct Options {
@@ -133,7 +136,7 @@ pub struct Runner {
     keys: Vec<Key>,
     users: Vec<login::User>,
     tokens: oauth::Tokens,
-    apis: Mutex<HashMap<String, Arc<OnceLock<Result<Arc<Api>>>>>>,
+    apis: Mutex<HashMap<String, LazyApi>>,
     /// When the rate limit lets the next request go.
     next_slot: Mutex<Instant>,
 }

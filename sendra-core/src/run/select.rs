@@ -41,8 +41,8 @@ impl Selection {
                 chosen.extend(needs[index].iter().filter(|&&needed| not_excluded.wants(steps[needed])));
             }
         }
-        for index in file.requests.len()..steps.len() {
-            if needs[index].iter().all(|needed| chosen.contains(needed)) {
+        for (index, needs) in needs.iter().enumerate().skip(file.requests.len()) {
+            if needs.iter().all(|needed| chosen.contains(needed)) {
                 chosen.insert(index);
             }
         }

@@ -61,7 +61,18 @@ impl Outline {
         let mut open = vec![(0, Self::default())];
         let mut anchors: HashMap<usize, Rc<Self>> = HashMap::new();
         let mut aliased = 0;
-        for (event, span) in Parser::new_from_str(source).map_while(std::result::Result::ok) {
+        let too_deep = |line| {
+            Error::new(format!("nests deeper than the limit of {} levels", limits::NESTING)).at_line(Some(line), source)
+        };
+        for parsed in Parser::new_from_str(source) {
+            let (event, span) = match parsed {
+                Ok(parsed) => parsed,
+                // The scanner reads ahead through opening brackets, and so meets its own limit before ours.
+                Err(error) if error.info().starts_with("recursion limit") => {
+                    return Err(too_deep(error.marker().line()));
+                }
+                Err(_) => break,
+            };
             let line = span.start.line();
             let past = |limit: String| Err(Error::new(limit).at_line(Some(line), source));
             let (anchor, node) = match event {
@@ -70,7 +81,7 @@ impl Outline {
                 }
                 Event::SequenceStart(anchor, _) | Event::MappingStart(anchor, _) => {
                     if open.len() > limits::NESTING {
-                        return past(format!("nests deeper than the limit of {} levels", limits::NESTING));
+                        return Err(too_deep(line));
                     }
                     open.push((
                         anchor,

@@ -1,0 +1,338 @@
+//! `sendra campaign`.
+
+use std::collections::BTreeSet;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::time::{Duration, Instant};
+
+use serde_json::{Value, json};
+
+use crate::support::{Demo, Project, Reply, Server, alone, column};
+
+/// A document of GET operations that each take a number.
+fn reads(names: &[&str]) -> Project {
+    let operation = |name| {
+        format!(
+            "  /{name}: {{get: {{operationId: {name}, parameters: [{{name: n, in: query, schema: {{type: integer}}}}], responses: {{default: {{description: any}}}}}}}}\n"
+        )
+    };
+    let project = Project::with(&[(
+        "api.yaml",
+        &format!("openapi: 3.0.0\npaths:\n{}", names.iter().map(operation).collect::<String>()),
+    )]);
+    project.write("settings.yaml", "checks: {invalidDataAccepted: false}");
+    project
+}
+
+fn hunt(project: &Project, server: &Server, flags: &str, code: i32) -> Value {
+    project.run(&format!("campaign api.yaml --url {} --settings settings.yaml {flags}", server.url)).exits(code);
+    project.json("sendra-out/report.json")
+}
+
+#[test]
+fn every_planted_bug_of_the_demo_is_found_for_ten_seeds_and_none_in_its_twin() {
+    let _turn = alone();
+    let planted = json!([
+        [100, "createReview"],
+        [100, "listBooks"],
+        [113, "getReview"],
+        [121, "exportBooks"],
+        [206, "createBook"],
+        [200, "getStatistics"],
+        [205, "exportBooks"],
+        [920, "deleteReview"],
+        [921, "getBook"]
+    ]);
+    for seed in 1..=10 {
+        for (edition, code, expected) in [("buggy", 1, &planted), ("fixed", 0, &json!([]))] {
+            let (demo, project) = (Demo::start(edition), Project::new());
+            // A count of requests, not the clock, bounds the run. The release binary sends these in a tenth of a second.
+            project
+                .run(&format!(
+                    "campaign {}/openapi.yaml --seed {seed} --set schedule.requestsBeforeStopping=3000",
+                    demo.url
+                ))
+                .exits(code);
+            let report = project.json("sendra-out/report.json");
+            assert_eq!(
+                &report["problems"]
+                    .as_array()
+                    .unwrap()
+                    .iter()
+                    .map(|problem| json!([problem["code"], problem["operation"]]))
+                    .collect::<Value>(),
+                expected,
+                "seed {seed}"
+            );
+        }
+    }
+}
+
+#[test]
+fn saved_faults_fail_on_a_fresh_server_and_pass_once_fixed_and_a_baseline_accepts_them() {
+    let _turn = alone();
+    let (demo, project) = (Demo::start("buggy"), Project::new());
+    let campaign = format!("campaign {}/openapi.yaml --seed 1 --set schedule.requestsBeforeStopping=3000", demo.url);
+    project
+        .run(&format!("{campaign} --store --junit j.xml"))
+        .exits(1)
+        .says("9 distinct problems")
+        .says("the server has no check");
+    let report = project.json("sendra-out/report.json");
+    let keys = "tool faultCatalogue createdAt api run cutShort verdict unauthorized toldToWait totals operations skippedOperations documentIssues keysNotGiven notChecked dictionaries limits settings engine phases timeline replies serverErrors faultsByCategory faultsByStatus faultsByOperation findings";
+    assert!(report.as_object().unwrap().keys().take(27).eq(keys.split(' ')));
+    assert_eq!(
+        report["totals"]["requests"],
+        project.json("sendra-out/run.har")["log"]["entries"].as_array().unwrap().len()
+    );
+    assert_eq!(
+        (column(&report["problems"], "/replay"), &report["problems"][1]["url"]),
+        (json!(vec!["confirmed"; 9]), &json!(format!("{}/books?limit=0", demo.url)))
+    );
+    std::fs::rename(project.path("sendra-out/faults"), project.path("moved")).unwrap();
+    let (fresh, fixed) = (Demo::start("buggy"), Demo::start("fixed"));
+    project.run(&format!("test moved --url {}", fresh.url)).exits(4).says("9 failed");
+    project.run(&format!("test moved --url {}", fixed.url)).exits(0);
+    project.run(&format!("{campaign} --baseline known.yaml --update-baseline")).exits(0);
+    project
+        .run(&format!("{campaign} --baseline known.yaml --set checks.failOnWarnings=true"))
+        .exits(0)
+        .says("9 in the baseline");
+}
+
+#[test]
+fn a_seed_repeats_a_run_that_does_not_depend_on_replies() {
+    let sent = |seed| {
+        let (server, project) = (Server::echo(), reads(&["a", "b", "c"]));
+        project.write("plan.yaml", "version: 2\nstrategies:\n- {name: n, kind: nominal, share: 70, sources: [{source: random}]}\n- {name: f, kind: fuzzing, share: 30, sources: [{source: random}]}");
+        hunt(
+            &project,
+            &server,
+            &format!("--campaign plan.yaml --seed {seed} --set schedule.requestsBeforeStopping=300"),
+            0,
+        );
+        let mut lines = server.lines();
+        lines.sort();
+        lines
+    };
+    let first = sent(1);
+    assert!(first.len() == 300 && first == sent(1) && first != sent(2));
+}
+
+#[test]
+fn each_way_to_end_has_its_code() {
+    let project = reads(&["a", "b"]);
+    let answering = |status| Server::start(move |_| Reply::status(status));
+    let few = "--set schedule.requestsBeforeStopping=50";
+    assert_eq!(hunt(&project, &answering(401), "", 5)["verdict"], "unauthorized");
+    assert_eq!(hunt(&project, &answering(404), few, 3)["operations"][0]["refusal"]["status"], 404);
+    assert_eq!(hunt(&project, &Server::start(|_| Reply::raw(b"")), few, 3)["verdict"], "nothingAnswered");
+    assert_eq!(hunt(&project, &answering(501), few, 0)["totals"]["errors"], 0);
+    assert_eq!(
+        hunt(&project, &answering(501), &format!("{few} --set checks.failOnWarnings=true"), 1)["verdict"],
+        "failedOnWarnings"
+    );
+    project.run("campaign api.yaml").exits(3).says("--url");
+    for (flag, cause) in [
+        ("--set engine.maxConcurency=2", "did you mean `engine.maxConcurrency`?"),
+        ("--set memory.mostNames=5", "RESTest's tuning knobs"),
+        ("--auth header:K=abc", "fewer than four"),
+        ("--auth abcdef", "apiKey schemes"),
+    ] {
+        project.run(&format!("campaign api.yaml --url http://127.0.0.1:1 {flag}")).exits(2).says(cause);
+    }
+    let settings = project
+        .run_with(
+            "campaign --print-settings --settings settings.yaml --set engine.readTimeout=2m",
+            &[("SENDRA_ENGINE_MAX_CONCURRENCY", "2")],
+        )
+        .stdout
+        .split_whitespace()
+        .collect::<Vec<_>>()
+        .join(" ");
+    assert!(
+        [
+            "readTimeout: 2m # command line",
+            "callTimeout: 4m # worked out",
+            "maxConcurrency: 2 # environment",
+            "invalidDataAccepted: false # file"
+        ]
+        .iter()
+        .all(|line| settings.contains(line)),
+        "{settings}"
+    );
+}
+
+#[test]
+fn an_operation_that_hangs_starves_no_other_and_the_run_ends_on_time() {
+    let _turn = alone();
+    let server = Server::start(|call| {
+        if call.path() == "/slow" {
+            Reply::Raw(Box::new(|_| {
+                std::thread::sleep(Duration::from_secs(60));
+                Ok(())
+            }))
+        } else {
+            Reply::status(200)
+        }
+    });
+    let (project, started) = (reads(&["slow", "quick"]), Instant::now());
+    let report = hunt(&project, &server, "--budget 3s --set engine.maxConcurrency=2", 0);
+    assert!(started.elapsed() < Duration::from_secs(15) && report["operations"][1]["requests"].as_u64() > Some(50));
+    assert_eq!(report["stillWaiting"], json!(["slow"]));
+    assert_eq!(
+        column(&hunt(&project, &server, "--budget 2s --set engine.readTimeout=300ms", 1)["problems"], "/code"),
+        json!([312])
+    );
+}
+
+#[test]
+fn a_dead_server_stops_the_run_and_the_last_request_is_named() {
+    let server = Server::start(|call| if call.target == "/b?n=-1" { Reply::Die } else { Reply::status(200) });
+    let report = hunt(&reads(&["a", "b"]), &server, "--budget 60s", 1);
+    assert!(
+        report["serverDied"] == true && report["lastInFlight"].to_string().contains("/b?n=-1'"),
+        "{}",
+        report["lastInFlight"]
+    );
+}
+
+#[test]
+fn retry_after_and_the_rate_limit_are_kept() {
+    let server = Server::start(|call| {
+        if call.path() == "/busy" { Reply::status(429).with("Retry-After", 60) } else { Reply::status(200) }
+    });
+    let report = hunt(&reads(&["busy", "free"]), &server, "--budget 2s --set engine.mostRequestsPerMinute=600", 0);
+    assert_eq!(
+        (&report["operations"][0]["requests"], &report["toldToWait"]["operations"][0]["operation"]),
+        (&json!(1), &json!("busy"))
+    );
+    assert!(server.calls().len() <= 26, "{}", server.calls().len());
+}
+
+#[cfg(unix)]
+#[test]
+fn an_interrupted_run_still_writes_its_reports() {
+    for (signal, code) in [("-INT", 130), ("-TERM", 143)] {
+        let (server, project) = (Server::echo(), reads(&["a"]));
+        let child = project
+            .command(&format!("campaign api.yaml --url {}", server.url))
+            .stdout(std::process::Stdio::null())
+            .stderr(std::process::Stdio::null())
+            .spawn()
+            .unwrap();
+        while server.calls().is_empty() {
+            std::thread::sleep(Duration::from_millis(10));
+        }
+        project.run(&format!("campaign api.yaml --url {}", server.url)).exits(3).says("another sendra is writing");
+        std::process::Command::new("sh").args(["-c", &format!("kill {signal} {}", child.id())]).status().unwrap();
+        assert_eq!(
+            (child.wait_with_output().unwrap().status.code(), &project.json("sendra-out/report.json")["verdict"]),
+            (Some(code), &json!("stopped"))
+        );
+    }
+}
+
+const SHOP: &str = "
+openapi: 3.0.0
+paths:
+  /orders:
+    get: &any {responses: {default: {description: any}}}
+    post: &write {requestBody: {content: {application/json: {schema: {properties: {id: {type: integer, example: 1}, note: {type: string}}}}}}, responses: {201: {description: made}, default: {description: any}}}
+    delete: *any
+  /orders/{id}: {parameters: [{name: id, in: path, required: true, example: 2, schema: {type: integer, minimum: 1}}], get: *any, put: *write, delete: *any}
+  /users/{id}: {parameters: [{name: id, in: path, required: true, schema: {type: integer}}], delete: *any}
+  /logout: {post: *any}
+";
+
+#[test]
+fn a_run_touches_only_what_it_created_and_removes_it() {
+    let orders = std::sync::Arc::new(Mutex::new((BTreeSet::from([1, 2, 3]), 100)));
+    let shared = orders.clone();
+    let server = Server::start(move |call| {
+        let ((orders, last), id) =
+            (&mut *shared.lock().unwrap(), call.path().rsplit('/').next().unwrap().parse().unwrap_or(0));
+        match (call.method.as_str(), call.path()) {
+            ("GET", "/orders") => Reply::json(200, orders.iter().map(|id| json!({"id": id})).collect()),
+            ("POST", "/orders") => {
+                *last += 1;
+                orders.insert(*last);
+                Reply::json(201, json!({"id": *last, "user": {"id": 1}}))
+            }
+            (_, path) if !orders.contains(&id) || path.starts_with("/users") => Reply::status(404),
+            (method, _) => Reply::json(200, json!({"id": id, "gone": method == "DELETE" && orders.remove(&id)})),
+        }
+    });
+    let project = Project::with(&[("api.yaml", SHOP), ("settings.yaml", "checks.invalidDataAccepted: false")]);
+    let report =
+        hunt(&project, &server, "-H 'Authorization: Bearer abcd' --set schedule.requestsBeforeStopping=3000", 0);
+    let is_foreign = |line: &&String| {
+        !line.starts_with("GET")
+            && *line != "POST /orders"
+            && line
+                .rsplit('/')
+                .next()
+                .unwrap()
+                .parse::<i64>()
+                .map_or(line.ends_with("/orders") || line.ends_with("logout"), |id| {
+                    (1..=100).contains(&id) || (line.contains("users") && (1..5000).contains(&id))
+                })
+    };
+    assert_eq!(server.lines().iter().find(is_foreign), None);
+    assert_eq!((orders.lock().unwrap().0.clone(), &report["leftovers"]), (BTreeSet::from([1, 2, 3]), &json!([])));
+    assert_eq!(column(&report["skippedOperations"], "/operation"), json!(["DELETE /orders", "POST /logout"]));
+}
+
+#[test]
+fn a_login_is_renewed_when_its_token_expires() {
+    let wfc = "auth: [{name: a}]\nauthTemplate: {loginEndpointAuth: {verb: POST, endpoint: /login, payloadUserPwd: {username: a, password: open-sesame, usernameField: u, passwordField: p}, token: {extractFrom: body, extractSelector: /token, sendIn: header, sendName: Authorization, sendTemplate: 'Bearer {token}'}}}";
+    for login in ["{method: POST, url: '{{base_url}}/login', json: {p: open-sesame}, capture: {token: $.token}}", wfc] {
+        let (issued, served) = (AtomicUsize::new(0), AtomicUsize::new(0));
+        let server = Server::start(move |call| match call.path() {
+            "/login" if call.json()["p"] == "open-sesame" => {
+                Reply::json(200, json!({"token": format!("token-{}", issued.fetch_add(1, SeqCst))}))
+            }
+            _ => Reply::status(
+                if call.header("authorization")
+                    == format!("Bearer token-{}", usize::from(served.fetch_add(1, SeqCst) >= 100))
+                {
+                    200
+                } else {
+                    401
+                },
+            ),
+        });
+        let project = reads(&["a", "b"]);
+        project.write("login.yaml", login);
+        let report = hunt(&project, &server, "--login login.yaml --set schedule.requestsBeforeStopping=300", 0);
+        assert_eq!(
+            (&report["replies"]["byClass"]["4xx"], server.lines().iter().filter(|line| *line == "POST /login").count()),
+            (&json!(0), 2)
+        );
+    }
+}
+
+#[test]
+fn invalid_data_that_was_only_coerced_is_told_from_a_missing_check() {
+    let server = Server::start(|call| {
+        Reply::status(
+            if call.json()["loose"].is_array() || call.json()["loose"].is_object() || !call.json().is_object() {
+                400
+            } else {
+                200
+            },
+        )
+    });
+    let document = "{openapi: 3.0.0, paths: {/a: {post: {requestBody: {content: {application/json: {schema: {properties: {loose: {type: string}, free: {type: string}}}}}}}}}}";
+    let report = hunt(
+        &Project::with(&[("api.yaml", document), ("settings.yaml", "{}")]),
+        &server,
+        "--set schedule.requestsBeforeStopping=600",
+        1,
+    );
+    let acceptance = |cause: &str| {
+        report["problems"].as_array().unwrap().iter().find(|problem| problem["cause"] == cause).unwrap()["acceptance"]
+            .clone()
+    };
+    assert_eq!(["body.loose type", "body.free type"].map(acceptance), ["coerced", "noCheck"]);
+}

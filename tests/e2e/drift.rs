@@ -1,0 +1,319 @@
+//! The risk of each kind of change, snapshots, and `diff`.
+
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::sync::{Arc, Mutex};
+
+use rand::{RngExt, SeedableRng, rngs::StdRng};
+use sendra_core::Response;
+use sendra_core::drift::{FailureInfo, Noise, Reply as Stored, Risk, compare};
+use sendra_core::openapi::Document;
+use serde_json::{Value, json};
+
+use crate::support::{Project, Reply, Server, column};
+
+/// A reply written as `STATUS; header: value; ... | body`, or as a JSON body alone.
+fn reply(text: &str) -> Stored {
+    let (head, body) = text.split_once(" | ").unwrap_or(("200; content-type: application/json", text));
+    let (status, headers) = head.split_once("; ").unwrap_or((head, ""));
+    Stored::of(&Response::new(
+        status.parse().unwrap(),
+        headers.split(";; ").filter_map(|line| line.split_once(": ")).collect(),
+        body,
+    ))
+}
+
+fn change(old: &str, new: &str, noise: Value, has_schema: bool) -> Option<FailureInfo> {
+    let schema = "{required: [id, nick], properties: {id: {type: integer}, nick: {type: string, nullable: true}, note: {type: string}, kind: {enum: [a, b]}, day: {format: date}}}";
+    let document = Document::parse(&format!("{{openapi: 3.0.0, paths: {{/: {{get: {{responses: {{200: {{content: {{application/json: {{schema: {schema}}}}}}}}}}}}}}}}}")).unwrap();
+    compare(
+        &reply(old),
+        &reply(new),
+        &serde_json::from_value::<Noise>(noise).unwrap(),
+        has_schema.then_some((&document, &document.operations[0])),
+    )
+    .change
+}
+
+fn rating(change: Option<FailureInfo>) -> String {
+    change
+        .map(|info| format!("{} {}", json!(info.risk), json!(info.category)).replace(['"', '[', ']'], ""))
+        .unwrap_or_default()
+}
+
+#[test]
+fn each_change_has_its_risk() {
+    const BROKEN: &str = "HIGH SCHEMA_BROKEN";
+    const VALUES: &str = "MEDIUM SCHEMA_UNCHANGED";
+    for (old, new, expected) in [
+        ("200 | ", "201 | ", "HIGH STATUS_CODE_CHANGED"),
+        ("200; content-type: a/b | ", "200; content-type: a/c | ", "HIGH HEADER_CHANGED"),
+        ("200; content-type: a/b | ", "200 | ", "HIGH HEADER_CHANGED"),
+        ("200; content-type: application/json | {}", "200; content-type: Application/JSON; charset=UTF-8 | {}", ""),
+        ("200; vary: a | ", "200; vary: b | ", "MEDIUM HEADER_CHANGED"),
+        ("200; vary: a | ", "200 | ", "MEDIUM HEADER_CHANGED"),
+        ("200 | ", "200; vary: a | ", "LOW HEADER_CHANGED"),
+        ("201; location: /a | ", "201 | ", "HIGH HEADER_CHANGED"),
+        ("200; date: a;; x-request-id: a | ", "200; date: b | ", ""),
+        ("200; content-length: 7 | {\"a\":1}", "200; content-length: 13 | {\"a\":1,\"b\":2}", "LOW SCHEMA_ADDED"),
+        (
+            "200; vary: a | {\"a\":1}",
+            "404; vary: b | {\"b\":1}",
+            "HIGH STATUS_CODE_CHANGED,HEADER_CHANGED,SCHEMA_BROKEN",
+        ),
+        (r#"{"a":1}"#, r#"{"a":2,"b":2}"#, "MEDIUM SCHEMA_ADDED"),
+        (r#"{"a":1}"#, r#"{"a":1.5}"#, VALUES),
+        (r#"{"a":1,"b":[]}"#, r#"{ "b":[], "a":1.0 }"#, ""),
+        (r#"{"a":1,"b":2}"#, r#"{"a":1}"#, BROKEN),
+        (r#"{"a":"1"}"#, r#"{"a":1}"#, BROKEN),
+        (r#"{"a":1}"#, r#"{"a":null}"#, BROKEN),
+        (r#"[{"a":1,"b":1},{"a":2,"b":2}]"#, r#"[{"a":1},{"a":2,"b":2}]"#, BROKEN),
+        (r#"[{"a":1},{"a":2}]"#, r#"[{"a":"1"},{"a":2}]"#, BROKEN),
+        (r#"[{"id":1,"x":1},{"id":2}]"#, r#"[{"id":2}]"#, VALUES),
+        ("[1,2,3]", "[9,2,3]", VALUES),
+        ("[1,2,3]", "[2,3]", VALUES),
+        ("[1,2,3]", "[3,2,1]", VALUES),
+        (r#"[{"a":1}]"#, "[]", VALUES),
+        ("[]", r#"[{"a":1}]"#, VALUES),
+        (r#"{"tags":[]}"#, "{}", BROKEN),
+        (r#"{"tags":[]}"#, r#"{"tags":{}}"#, BROKEN),
+        ("9007199254740993", "9007199254740992", VALUES),
+        ("{}", "", BROKEN),
+        ("{}", "oops", BROKEN),
+        ("200 | a", "200 | b", VALUES),
+        (
+            "200; content-type: text/xml | <a x='1' y='2'><b>1</b></a>",
+            "200; content-type: text/xml | <a y='2' x='1'>\n <b>1</b></a>",
+            "",
+        ),
+        ("200; content-type: text/xml | <a><b>1</b></a>", "200; content-type: text/xml | <a><b>2</b></a>", VALUES),
+        ("200; content-type: text/xml | <a><b>1</b><c/></a>", "200; content-type: text/xml | <a><b>1</b></a>", BROKEN),
+    ] {
+        assert_eq!(rating(change(old, new, json!({}), false)), expected, "{old} to {new}");
+    }
+    for (old, new, expected) in [
+        (r#"{"nick":"a"}"#, r#"{"nick":null}"#, VALUES),
+        (r#"{"nick":null}"#, r#"{"nick":"a"}"#, VALUES),
+        (r#"{"note":"a"}"#, "{}", VALUES),
+        (r#"{"nick":"a"}"#, "{}", BROKEN),
+        (r#"{"id":1}"#, r#"{"id":null}"#, BROKEN),
+        (r#"{"id":1}"#, r#"{"id":1.5}"#, BROKEN),
+        (r#"{"kind":"a"}"#, r#"{"kind":"b"}"#, VALUES),
+        (r#"{"kind":"a"}"#, r#"{"kind":"c"}"#, BROKEN),
+        (r#"{"day":"2020-01-01"}"#, r#"{"day":"soon"}"#, BROKEN),
+    ] {
+        assert_eq!(rating(change(old, new, json!({}), true)), expected, "{old} to {new}");
+    }
+    for (old, new, noise, expected) in [
+        (r#"{"id":1,"paid":1}"#, r#"{"id":2,"paid":1}"#, json!({"ignore": ["$.id"]}), ""),
+        (r#"{"id":1,"paid":1}"#, r#"{"id":2,"paid":2}"#, json!({"ignore": ["$..id"]}), VALUES),
+        (r#"{"id":1}"#, r#"{"id":"2"}"#, json!({"ignore": ["$.id"]}), BROKEN),
+        (r#"{"o":{"id":1}}"#, r#"{"o":{}}"#, json!({"ignore": ["$.o"]}), BROKEN),
+        (r#"{"items":[{"ts":1}]}"#, r#"{"items":[{"ts":2}]}"#, json!({"ignore": ["$.items[*].ts"]}), ""),
+        ("[1,2,2]", "[2,1,2]", json!({"unordered": ["$"]}), ""),
+        ("[1,2,2]", "[2,1,1]", json!({"unordered": ["$"]}), VALUES),
+        (r#"{"k1":{"a":1}}"#, r#"{"k2":{"a":1}}"#, json!({"keyed_by_id": ["$"]}), ""),
+        (r#"{"k1":{"a":1}}"#, r#"{"k2":{}}"#, json!({"keyed_by_id": ["$"]}), BROKEN),
+        (
+            "200; x-candidate-id: 1 | ",
+            "200; x-candidate-id: 2 | ",
+            json!({"ignore_headers": ["date"]}),
+            "MEDIUM HEADER_CHANGED",
+        ),
+    ] {
+        assert_eq!(rating(change(old, new, noise, false)), expected, "{old} to {new}");
+    }
+    let lists = change(r#"500 | {"a":[{"old":"x","n":1}]}"#, r#"200 | {"a":[{"new":"x","n":"1"}]}"#, json!({}), false)
+        .unwrap()
+        .assessment;
+    assert_eq!(
+        json!(lists),
+        json!({"added_fields": ["$.a[0].new"], "removed_fields": ["$.a[0].old"], "type_changes": ["$.a[0].n"], "value_changes": [], "reasons": ["the status went from 500 to 200, which is a recovery", "in $.a[0], `old` was renamed to `new`"]})
+    );
+}
+
+fn random(rng: &mut StdRng, depth: u8) -> Value {
+    match rng.random_range(if depth == 0 {
+        5..6
+    } else if depth < 4 {
+        0..6
+    } else {
+        0..4
+    }) {
+        0 => Value::Null,
+        1 => rng.random::<bool>().into(),
+        2 => rng.random_range(0..3).into(),
+        3 => ["a", "b"][rng.random_range(0..2)].into(),
+        4 => (0..rng.random_range(0..4)).map(|_| random(rng, depth + 1)).collect(),
+        _ => (0..rng.random_range(0..4))
+            .map(|_| (["id", "x", "y", "z"][rng.random_range(0..4)], random(rng, depth + 1)))
+            .collect(),
+    }
+}
+
+fn objects(value: &Value, pointer: String) -> Vec<String> {
+    let inner = value
+        .as_array()
+        .into_iter()
+        .flatten()
+        .enumerate()
+        .map(|(index, item)| (index.to_string(), item))
+        .chain(value.as_object().into_iter().flatten().map(|(key, member)| (key.clone(), member)));
+    inner
+        .flat_map(|(step, inner)| objects(inner, format!("{pointer}/{step}")))
+        .chain(value.is_object().then(|| pointer.clone()))
+        .collect()
+}
+
+#[test]
+fn order_never_matters_adding_is_low_and_removing_never_is() {
+    let mut rng = StdRng::seed_from_u64(1);
+    let risk = |old: &Value, new: &Value| {
+        compare(&reply(&old.to_string()), &reply(&new.to_string()), &Noise::default(), None)
+            .change
+            .map(|change| change.risk)
+    };
+    for _ in 0..3000 {
+        let old = random(&mut rng, 0);
+        let (mut sorted, mut more) = (old.clone(), old.clone());
+        sorted.sort_all_objects();
+        let places = objects(&old, String::new());
+        more.pointer_mut(&places[rng.random_range(0..places.len())]).unwrap()["added"] = random(&mut rng, 3);
+        assert_eq!(
+            [risk(&old, &old), risk(&old, &sorted), risk(&old, &more), risk(&more, &old)],
+            [None, None, Some(Risk::Low), Some(Risk::High)],
+            "{old} {more}"
+        );
+    }
+}
+
+#[test]
+fn plain_assertions_carry_a_risk_and_fail_on_sets_the_bar() {
+    let server = Server::start(|_| Reply::json(200, json!({"a": 1, "o": {"x": 1, "y": 2}})));
+    let checks = [
+        "status: 201",
+        "json: {$.gone: 1}",
+        "json: {$.a: '1'}",
+        "json: {$.a: 2}",
+        "headers: {vary: x}",
+        "json: {$.o: {x: 1}}",
+    ];
+    let requests: String = checks
+        .iter()
+        .enumerate()
+        .map(|(n, check)| format!("- {{name: n{n}, method: GET, url: '{}', assertions: {{{check}}}}}\n", server.url))
+        .collect();
+    let project = Project::with(&[("a.yaml", &format!("requests:\n{requests}"))]);
+    project.run("test a.yaml --report r.json").exits(4).says("risk: 3 high, 2 medium, 1 low");
+    assert_eq!(
+        column(&project.json("r.json")["tests"], "/failure_info/category/0"),
+        json!([
+            "STATUS_CODE_CHANGED",
+            "SCHEMA_BROKEN",
+            "SCHEMA_BROKEN",
+            "SCHEMA_UNCHANGED",
+            "HEADER_CHANGED",
+            "SCHEMA_ADDED"
+        ])
+    );
+    project.run("test a.yaml n3 --fail-on high").exits(0);
+    project.run("test a.yaml n3 --fail-on medium").exits(4);
+}
+
+#[test]
+fn snapshots_learn_noise_and_high_risk_needs_consent() {
+    let (body, count) =
+        (Arc::new(Mutex::new(json!({"name": "Ada", "born": "1815-12-10"}))), Arc::new(AtomicUsize::new(0)));
+    let serve = || {
+        let (body, count) = (body.clone(), count.clone());
+        Server::start(move |call| {
+            let (mut reply, n) = (body.lock().unwrap().clone(), count.fetch_add(1, SeqCst));
+            (reply["id"], reply["link"]) = (n.into(), format!("http://{}/a", call.header("host")).into());
+            Reply::json(200, reply)
+        })
+    };
+    let file = "defaults: {snapshot: {ignore: [$.nope]}}\nrequests:\n- {name: write, method: POST, url: '{{base_url}}'} # mine\n- {name: read, method: GET, url: '{{base_url}}'}\n";
+    let (project, server) = (Project::with(&[("a.yaml", file)]), serve());
+    let run = |command: &str| {
+        let fresh = serve();
+        project.run(&format!("{command} a.yaml --url {}", fresh.url))
+    };
+    run("test").exits(4).says("record one with `sendra accept a.yaml`");
+    project.run(&format!("accept a.yaml --url {}", server.url)).exits(0);
+    assert_eq!(server.lines(), ["POST /", "GET /", "GET /"]);
+    run("test").exits(0).says("the noise rule `$.nope` matches nothing");
+    body.lock().unwrap()["born"] = "1815-12-11".into();
+    run("test").exits(4).says("MEDIUM");
+    run("accept").exits(0).says("+  \"born\": \"1815-12-11\"");
+    let stored = project.read("a.yaml.snap.json");
+    body.lock().unwrap()["name"] = 1.into();
+    run("accept").exits(4).says("--allow-high-risk");
+    assert_eq!((project.read("a.yaml.snap.json"), project.read("a.yaml")), (stored.clone(), file.into()));
+    run("accept --allow-high-risk").exits(0);
+    run("test").exits(0);
+    for (spoilt, cause) in [
+        (stored.replace("\"version\": 1", "\"version\": 2"), "upgrade sendra"),
+        (stored[..40].into(), "not valid JSON"),
+    ] {
+        project.write("a.yaml.snap.json", &spoilt);
+        run("accept").exits(1).says(cause);
+        assert_eq!(project.read("a.yaml.snap.json"), spoilt);
+    }
+}
+
+#[test]
+fn diff_tells_what_changed_between_two_runs() {
+    let project = Project::new();
+    for (name, version, requests) in [
+        ("old", 1, ["same", "breaks", "heals", "drifts", "dropped"]),
+        ("new", 2, ["same", "breaks", "heals", "drifts", "added"]),
+    ] {
+        let server = Server::start(move |call| match (call.path(), version) {
+            ("/breaks", 2) | ("/heals", 1) => Reply::json(500, json!({})),
+            ("/drifts", _) => Reply::json(200, json!({"v": version})),
+            _ => Reply::json(200, json!({"self": format!("http://{}", call.header("host"))})),
+        });
+        project.write(
+            "a.yaml",
+            format!(
+                "requests:\n{}",
+                requests
+                    .map(|name| format!(
+                        "- {{name: {name}, method: GET, url: '{{{{base_url}}}}/{name}', assertions: {{status: 200}}}}\n"
+                    ))
+                    .concat()
+            ),
+        );
+        project.write(
+            &format!("{name}.json"),
+            project.run(&format!("test a.yaml --json --report {name}.yaml --url {}", server.url)).stdout,
+        );
+    }
+    let changes = |flags: &str| {
+        project.run(&format!("diff {flags} --json")).exits(1).json()["changes"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|change| {
+                format!("{} {} {}", change["label"], change["change"], change["failure_info"]["risk"]).replace('"', "")
+            })
+            .collect::<Vec<_>>()
+    };
+    assert_eq!(
+        changes("old.json new.json"),
+        [
+            "breaks newly_failing HIGH",
+            "heals fixed HIGH",
+            "drifts changed MEDIUM",
+            "added added LOW",
+            "dropped removed LOW"
+        ]
+    );
+    assert_eq!(
+        changes("old.yaml new.json"),
+        ["breaks newly_failing HIGH", "heals fixed LOW", "added added LOW", "dropped removed LOW"]
+    );
+    assert_eq!(changes("old.json new.json --ignore $.v").len(), 4);
+    project.run("diff old.json old.yaml").exits(0);
+    project.run("diff old.json new.json --html d.html").exits(1).says("+  \"v\": 2");
+    project.run("diff old.json a.yaml").exits(2).says("is not a report");
+}

@@ -1,0 +1,19 @@
+//! The real binary against real servers on loopback.
+#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, reason = "tests")]
+
+mod assertions;
+mod bad_input;
+mod campaigns;
+mod checks;
+mod ci;
+mod coverage;
+mod docs;
+mod drift;
+mod files;
+mod generate;
+mod import;
+mod secrets;
+mod state_checks;
+mod stored;
+mod support;
+mod transport;

@@ -1,0 +1,99 @@
+//! A secret in each place where one can enter, and every output on.
+
+use base64::prelude::*;
+
+use crate::support::{Project, Server};
+
+const DOCUMENT: &str = "
+openapi: 3.0.0
+security: [{key: []}]
+components: {securitySchemes: {key: {type: apiKey, in: query, name: k}}}
+paths:
+  /echo: {post: {requestBody: {content: {application/json: {schema: {properties: {line: {type: string}}}}}}, responses: {200: {content: {application/json: {schema: {properties: {line: {type: integer}, headers: {type: string}}}}}}}}}
+";
+const REQUESTS: &str = "
+secret_variables: [marked]
+variables: {marked: 'planted/marked \"é'}
+defaults: {assertions: {json: {$: nothing}}, snapshot: true}
+requests:
+  - {name: bearer, method: POST, url: '{{base_url}}/echo', auth: {bearer: planted-bearer}, post_request: 'print(response.body); throw response.body'}
+  - {name: basic, method: POST, url: '{{base_url}}/echo', auth: {basic: {user: ana, pass: planted+basic}}}
+  - {name: key, method: POST, url: '{{base_url}}/echo', auth: {api_key: {in: query, name: q, value: planted&query}}}
+  - {name: header, method: POST, url: '{{base_url}}/echo', headers: {X-Api-Key: planted-header, Cookie: sid=planted-cookie}}
+  - {name: variables, method: POST, url: '{{base_url}}/echo?m={{marked}}', json: ['{{env}}', '{{dotenv}}', '{{flag}}', '{{password}}', '{{marked}}'], capture: {copy: '$.json[0]'}}
+  - {name: form, method: POST, url: '{{base_url}}/echo', form: {m: '{{marked}}'}}
+";
+
+#[test]
+fn no_output_holds_a_secret() {
+    let server = Server::echo();
+    let project = Project::with(&[
+        ("in/api.yaml", DOCUMENT),
+        ("in/a.yaml", REQUESTS),
+        ("in/.env", "FROM_FILE=planted-dotenv"),
+        (".sendra/environments/default.yaml", "{env: '${FROM_PROCESS}', dotenv: '${FROM_FILE}'}"),
+        (".sendra/config.yaml", "headers: {X-Auth-Token: planted-config}"),
+    ]);
+    project.write(
+        "in/b.yaml",
+        format!(
+            "{{method: POST, url: '{}/echo', assertions: {{status: 1}}}}",
+            server.url.replace("//", "//ana:planted-url@")
+        ),
+    );
+    let sending = format!(
+        "--url {} -v -H 'X-Tenant: planted-flag-header' --auth header:X-Other=planted-auth --secret flag=planted-flag --var password=planted-var --env-file in/.env",
+        server.url
+    );
+    let (spec, exports) =
+        ("--spec in/api.yaml --auth planted=scheme==".replace("planted=", "key=planted"), |name: &str| {
+            format!("--junit out/{name}.xml --markdown out/{name}.md --html out/{name}.html --annotations")
+        });
+    let mut seen = String::new();
+    for line in [
+        format!("run in/a.yaml {sending}"),
+        format!("run in/a.yaml --dry-run {sending}"),
+        format!("run in/b.yaml --dry-run --json {sending}"),
+        format!("accept in {sending} {spec}"),
+        format!(
+            "test in -o full {sending} {spec} {} --report out/r.yaml --har out/t.har --coverage out/c.json",
+            exports("test")
+        ),
+        format!("test in --json --show-captures {sending} {spec}"),
+        format!("generate in/api.yaml --out out/generated {sending}"),
+        format!(
+            "campaign in/api.yaml --budget 1s --out out/campaign --store --auth planted-sole-key {sending} {}",
+            exports("campaign")
+        ),
+    ] {
+        let output = project.run_with(&line, &[("FROM_PROCESS", "planted-process")]);
+        assert!(matches!(output.code, Some(0 | 1 | 4)) && !output.stdout.is_empty(), "{line}: {}", output.stderr);
+        seen.extend([output.stdout, output.stderr]);
+    }
+    seen.extend(project.tree("out").into_iter().map(|(_, text)| text).chain([project.read("in/a.yaml.snap.json")]));
+    assert!(seen.contains("REDACTED-AUTH.header.X-Other"));
+    for leak in
+        ["planted".into(), BASE64_STANDARD.encode("ana:planted+basic"), BASE64_STANDARD.encode("ana:planted-url")]
+    {
+        assert_eq!(
+            seen.find(&leak)
+                .map(|at| &seen[seen.floor_char_boundary(at.saturating_sub(200))..seen.floor_char_boundary(at + 40)]),
+            None
+        );
+    }
+}
+
+#[test]
+fn checks_judge_the_real_value_and_a_flag_shows_it() {
+    let (server, project) = (
+        Server::echo(),
+        Project::with(&[(
+            "a.yaml",
+            "{method: POST, url: '{{base_url}}/a', auth: {bearer: hunter22}, body: 'pin={{pin}}', assertions: {json: {$.headers.authorization: Bearer hunter22}}}",
+        )]),
+    );
+    let flags = format!("a.yaml --url {} --secret pin=12", server.url);
+    project.run(&format!("test {flags}")).exits(0);
+    project.run(&format!("run {flags} --dry-run")).says("Bearer REDACTED-AUTH").says("pin=REDACTED-AUTH");
+    project.run(&format!("run {flags} --dry-run --show-secrets")).says("Bearer hunter22").says("pin=12");
+}

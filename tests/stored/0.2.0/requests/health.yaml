@@ -1,0 +1,3 @@
+method: GET
+url: '{{base_url}}/health'
+assertions: {status: 200}
