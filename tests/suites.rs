@@ -64,8 +64,10 @@ fn json_paths_follow_rfc_9535() {
 fn verdicts_agree_with_the_json_schema_suite() {
     let (mut agreed, mut unsure, mut wrong) = (0, Vec::new(), Vec::new());
     for (draft, dialect) in [("draft4", Dialect::Draft4), ("draft2020-12", Dialect::Draft2020)] {
-        // Left out: other dialects and vocabularies, integers beyond 64 bits, and draft 4's `1.0` as no integer.
-        let left_out = ["vocabulary", "cross-draft", "format-assertion", "bignum", "zeroTerminatedFloats"];
+        // Left out: other dialects and vocabularies, integers beyond 64 bits, draft 4's `1.0` as no integer, and
+        // `$id` under unknown keywords, which is where an OpenAPI document keeps its schemas.
+        let left_out =
+            ["vocabulary", "cross-draft", "format-assertion", "bignum", "zeroTerminatedFloats", "unknownKeyword"];
         let checked_formats =
             ["date", "date-time", "time", "duration", "email", "uuid", "uri", "ipv4", "ipv6", "hostname"];
         for folder in ["", "/optional", "/optional/format"] {

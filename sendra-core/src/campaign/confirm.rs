@@ -143,7 +143,11 @@ impl Campaign {
             .take(3)
             .chain((case.suspects.len() > 1).then_some(&case.suspects[..]))
             .map(|suspects| with(&case, suspects));
-        let mut candidates = [Some(case.clone()), spare].into_iter().flatten().chain(one_by_one);
+        // A fault may not need the things that a list showed, which the cleaned server no longer has.
+        let mut unlisted = case.clone();
+        unlisted.draft.links.retain(|link| link.known.source.as_ref().is_some_and(|step| step.created));
+        let unlisted = (unlisted.draft.links.len() < case.draft.links.len()).then_some(unlisted);
+        let mut candidates = [Some(case.clone()), spare, unlisted].into_iter().flatten().chain(one_by_one);
         let confirmed = candidates
             .next()
             .filter(|case| shows(&case.draft))

@@ -134,8 +134,7 @@ impl Campaign {
         let is_spare = |&index: &usize| {
             ledger.things[index].score.load(Relaxed) <= 0 && ledger.things[index].created_parent().is_none()
         };
-        let spare =
-            newest.clone().filter(is_spare).next().or((ledger.things.len() > MOST_THINGS).then_some(newest.start));
+        let spare = newest.clone().find(is_spare).or((ledger.things.len() > MOST_THINGS).then_some(newest.start));
         if let Some(thing) = spare.filter(|_| is_due).map(|index| ledger.things.remove(index)) {
             ledger.is_overfull = false;
             drop(ledger);

@@ -6,10 +6,10 @@ use std::sync::atomic::Ordering::Relaxed;
 use indexmap::IndexMap;
 use rand::RngExt;
 use rand::seq::IndexedRandom;
-use rustc_hash::FxBuildHasher;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use serde_json::Value;
 
-use super::draft::is_invented;
+use super::draft::{Known, is_invented};
 use super::observe::Argument;
 use super::wants::{Label, Want};
 use super::{Draft, Sighting};
@@ -18,6 +18,9 @@ use crate::schema::Rng;
 
 const MOST_SHELVES: usize = 20_000;
 const MOST_ON_A_SHELF: usize = 20;
+const MOST_BIRTHS: usize = 4000;
+/// Shorter text may name two things by chance.
+const DISTINCTIVE: usize = 8;
 /// A value that rests on a longer chain of requests is not worth a replay.
 const MOST_DEPTH: usize = 8;
 
@@ -25,6 +28,8 @@ const MOST_DEPTH: usize = 8;
 pub(crate) struct Memory {
     shelves: IndexMap<Label, VecDeque<Sighting>, FxBuildHasher>,
     wants: IndexMap<Want, Prospects, FxBuildHasher>,
+    /// Where each identifier that the run created first appeared.
+    births: FxHashMap<String, Known>,
 }
 
 /// The shelves that may suit one want.
@@ -71,13 +76,34 @@ pub(super) fn converted(value: &Value, fits: &dyn Fn(&Value) -> bool) -> Option<
 }
 
 impl Memory {
+    /// A thing of ours that is seen again in a list is traced to its creation, since a fresh server's list is empty.
+    fn trace(&mut self, sighting: &mut Sighting) {
+        let known = &mut sighting.known;
+        let Some(text) = known.value.as_str().filter(|text| (DISTINCTIVE..100).contains(&text.len())) else { return };
+        let is_birth = known.source.as_ref().is_some_and(|step| step.created);
+        match self.births.get(text).filter(|birth| birth.is_alive()) {
+            Some(birth) if !is_birth => *known = Known { is_ours: known.is_ours, ..birth.clone() },
+            None if is_birth && IDENTIFIERS.contains(&sighting.label.member.as_str()) => {
+                if self.births.len() >= MOST_BIRTHS {
+                    self.births.retain(|_, birth| birth.is_alive());
+                    if self.births.len() >= MOST_BIRTHS / 2 {
+                        self.births.clear();
+                    }
+                }
+                self.births.insert(text.to_owned(), known.clone());
+            }
+            _ => {}
+        }
+    }
+
     pub fn store(&mut self, sightings: Vec<Sighting>) {
-        for sighting in
+        for mut sighting in
             sightings.into_iter().filter(|seen| seen.known.source.as_ref().is_none_or(|step| step.depth < MOST_DEPTH))
         {
             if self.shelves.len() >= MOST_SHELVES && !self.shelves.contains_key(&sighting.label) {
                 continue;
             }
+            self.trace(&mut sighting);
             let shelf = self.shelves.entry(sighting.label.clone()).or_default();
             let same_place = |old: &Sighting| {
                 old.scope.len() == sighting.scope.len()

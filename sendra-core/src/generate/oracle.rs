@@ -174,7 +174,11 @@ fn validator(schema: &Value, is_2020: bool) -> Option<jsonschema::Validator> {
                 || number.as_i64().is_some_and(fits)
         }
     };
+    // Draft 4 has no `duration`.
+    let duration =
+        jsonschema::draft202012::options().should_validate_formats(true).build(&json!({"format": "duration"})).ok()?;
     let options = options
+        .with_format("duration", move |text: &str| duration.is_valid(&text.into()))
         .with_number_format("int32", is_int(|number| i32::try_from(number).is_ok()))
         .with_number_format("int64", is_int(|_| true))
         .with_number_format("float", within(3.5e38));

@@ -76,15 +76,11 @@ impl Generator {
             && operation.reply(status).is_some_and(|(_, reply)| {
                 reply.headers.iter().any(|header| header.name.eq_ignore_ascii_case("location"))
             });
-        let sightings = created
-            .then(|| {
-                self.observe(
-                    &step,
-                    (!has_location).then(|| self.imagined_reply(operation)),
-                    has_location.then_some("/1"),
-                )
-            })
-            .unwrap_or_default();
+        let sightings = if created {
+            self.observe(&step, (!has_location).then(|| self.imagined_reply(operation)), has_location.then_some("/1"))
+        } else {
+            vec![]
+        };
         self.plan_undo(&step, &sightings, dice);
         (step, sightings)
     }

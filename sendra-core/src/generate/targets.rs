@@ -222,7 +222,7 @@ impl Generator {
                 _ => {}
             }
             let spot = &layout.spots[target.spot];
-            if attempt > 1 && !spot.parameter(operation).is_some_and(|parameter| parameter.location == Location::Path) {
+            if attempt > 1 && spot.parameter(operation).is_none_or(|parameter| parameter.location != Location::Path) {
                 draft.remove(spot.root, &[]);
             }
             let path = self.reach(&mut draft, spot, dice).filter(|_| self.is_valid_at(&draft, spot.root))?;

@@ -308,12 +308,10 @@ impl Outcome {
             .flatten();
         let (values, failures) =
             self.capture.as_mut().map(|capture| (capture.values.values_mut(), capture.failures.iter_mut())).unzip();
-        let values = values.into_iter().flatten().map(|value| {
-            if !show_captures {
-                "<redacted>".clone_into(value);
-            }
-            value
-        });
+        let mut values: Vec<_> = values.into_iter().flatten().collect();
+        if !show_captures {
+            values.iter_mut().for_each(|value| "<redacted>".clone_into(value));
+        }
         let optional = [
             self.error.as_mut(),
             self.post_request.as_mut().and_then(|script| script.failure.as_mut()),

@@ -183,6 +183,7 @@ impl<'a> Compiler<'a> {
                 ))
             }
             ("properties", _) => {
+                let members = members.filter(|(_, inner)| !inner.is_string());
                 node.properties = members.map(|(name, inner)| (name.clone(), self.id(inner))).collect()
             }
             ("patternProperties", _) => {

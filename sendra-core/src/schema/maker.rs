@@ -144,7 +144,10 @@ impl<'a> Maker<'a> {
             let kind = self.kind(&shape, descent.and_then(<[Hop]>::first), attempt);
             let is_plain =
                 kind.has(Types::OBJECT.or(Types::ARRAY)) && shape.is_plain_container() && shape.choices().is_none();
-            let built = self.build(&shape, kind, descent.filter(|descent| !descent.is_empty()));
+            let mut built = self.build(&shape, kind, descent.filter(|descent| !descent.is_empty()));
+            if let Some(Value::Object(map)) = built.as_mut().filter(|_| attempt >= ATTEMPTS / 2 && route.is_some()) {
+                shape.rule_out_rivals(map, mode);
+            }
             let valid = built.as_ref().is_some_and(|value| is_plain || fits(value));
             // A member that cannot be built will not be on a second try, unless another alternative avoids it.
             let hopeless =

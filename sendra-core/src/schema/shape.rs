@@ -2,7 +2,9 @@
 
 use rand::RngExt;
 
-use super::{Bounds, Hop, Id, Node, Rng, Schemas, Types};
+use serde_json::{Map, Value};
+
+use super::{Bounds, Hop, Id, Mode, Node, Rng, Schemas, Types};
 
 pub(crate) struct Shape<'a> {
     pub schemas: &'a Schemas,
@@ -65,7 +67,7 @@ impl<'a> Shape<'a> {
     }
 
     /// The closed list of values, if there is one.
-    pub fn choices(&self) -> Option<&'a [serde_json::Value]> {
+    pub fn choices(&self) -> Option<&'a [Value]> {
         self.first(|node| node.constant.as_deref().map(std::slice::from_ref))
             .or_else(|| self.nodes().filter_map(|node| node.allowed.as_deref()).min_by_key(|values| values.len()))
     }
@@ -115,6 +117,26 @@ impl<'a> Shape<'a> {
                 .find_map(|node| node.name.as_deref())
         };
         Some((&discriminator.property, mapped.or_else(named)?))
+    }
+
+    /// Where the alternatives of a `oneOf` all allow each other's members, adds a member that only a rival forbids.
+    pub fn rule_out_rivals(&self, map: &mut Map<String, Value>, mode: Mode) {
+        let fits = |id, value: &Value| self.schemas.check(id, value, mode).valid;
+        for &rival in self.nodes().flat_map(|node| &node.one_of).filter(|id| !self.ids.contains(id)) {
+            let mut spoiler = |node: &Node| {
+                let unused = node.properties.iter().filter(|(name, _)| !map.contains_key(*name));
+                unused
+                    .flat_map(|(name, &id)| [Value::from(0), "".into()].map(|value| (name, id, value)))
+                    .find(|(name, id, value)| {
+                        !fits(*id, value) && self.member(name).iter().all(|&own| fits(own, value))
+                    })
+                    .map(|(name, _, value)| (name.clone(), value))
+            };
+            if fits(rival, &map.clone().into()) {
+                let found = self.schemas.find_in_any(rival, &mut spoiler);
+                map.extend(found);
+            }
+        }
     }
 
     /// Whether a value built keyword by keyword is sure to be valid, so that it need not be checked.

@@ -33,7 +33,11 @@ pub(super) fn sample(shape: &Shape, length: Option<usize>, rng: &mut Rng) -> Opt
         return Some(plain);
     }
     let samples = (0..16).filter_map(|attempt| {
-        let text = patterns[attempt % patterns.len()].sample(rng, least)?;
+        let mut text = patterns[attempt % patterns.len()].sample(rng, least)?;
+        // A pattern without an anchor allows more text after its match, which servers forget.
+        if attempt == 0 && rng.random_ratio(1, 3) {
+            text.push_str(&word(rng));
+        }
         Some(fitted(text, least.max(usize::from(most > 0 && attempt < 8)), most, rng))
     });
     { samples }.find(|text| matches(text)).or(Some(plain))
