@@ -73,7 +73,7 @@ impl Campaign {
             if outcome.step + 1 == file.requests.len() {
                 last = Some((
                     outcome.found.iter().map(|(fault, ..)| (fault.kind.code, fault.cause.clone())).collect(),
-                    exchange,
+                    *exchange,
                 ));
             }
         }

@@ -81,12 +81,12 @@ pub struct Outcome {
     #[serde(skip)]
     pub(crate) step: usize,
     #[serde(skip)]
-    pub(crate) exchange: Option<Exchange>,
+    pub(crate) exchange: Option<Box<Exchange>>,
     #[serde(skip)]
-    pub(crate) unsent: Option<Prepared>,
+    pub(crate) unsent: Option<Box<Prepared>>,
     /// A second reply to the same request.
     #[serde(skip)]
-    pub(crate) twin: Option<Response>,
+    pub(crate) twin: Option<Box<Response>>,
     /// Each fault, whether it fails the request, and whether the baseline has it.
     #[serde(skip)]
     pub(crate) found: Vec<(Fault, bool, bool)>,
@@ -285,13 +285,13 @@ impl Outcome {
             self.exchange.as_ref().map(|exchange| format!("{} {}", exchange.request.method, exchange.request.url));
         self.response = self
             .exchange
-            .as_ref()
+            .as_deref()
             .and_then(Exchange::response)
             .filter(|_| self.error.is_none())
             .map(ResponseReport::from);
         self.resolved = self.unsent.take().map(|mut request| {
             redactor.request(&mut request);
-            request.into()
+            (*request).into()
         });
         // An unnamed request goes by its URL, where a password may stand before the host.
         for label in [&mut self.label, &mut self.name].into_iter().filter(|label| label.contains("://")) {

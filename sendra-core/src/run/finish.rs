@@ -41,14 +41,16 @@ impl Runner {
             for outcome in &mut batch.outcomes {
                 (outcome.file, outcome.path) = (batch.loaded.name.clone(), batch.loaded.path.display().to_string());
                 faults.push(outcome.publish(&for_showing, suite.show_captures));
+                outcome.exchange.take_if(|_| !suite.keep_exchanges);
             }
             (batch, faults, compared)
         })?;
         let (mut report, mut exchanges, mut proposals) = (RunReport::default(), Vec::new(), Vec::new());
+        report.requests.reserve(finished.iter().map(|(batch, ..)| batch.outcomes.len()).sum());
         let (mut order, mut unused_rules, mut used_rules) = (Vec::new(), BTreeSet::new(), BTreeSet::new());
         for (batch, faults, compared) in finished {
             for (mut outcome, faults) in batch.outcomes.into_iter().zip(faults) {
-                exchanges.extend(outcome.exchange.take().filter(|_| suite.keep_exchanges));
+                exchanges.extend(outcome.exchange.take().map(|exchange| *exchange));
                 order.extend(suite.shard.map(|_| batch.order.clone()));
                 report.add(outcome, faults);
             }

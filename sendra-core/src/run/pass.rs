@@ -190,7 +190,7 @@ impl<'a> Pass<'a> {
             ..Call::new(&request, &self.scope, api, named.transpose()?)
         };
         if runner.options.dry_run {
-            outcome.unsent = Some(self.shown(written, &call).map_or_else(|| runner.ready(&call), Ok)?);
+            outcome.unsent = Some(self.shown(written, &call).map_or_else(|| runner.ready(&call), Ok)?.into());
             return Ok(());
         }
         let keeps_cookies = runner.options.config.cookie_jar == Some(true) || self.source.is_login;
@@ -213,7 +213,7 @@ impl<'a> Pass<'a> {
             outcome.label = written.name.clone().unwrap_or_else(|| format!("{} {}", shown.method, shown.url));
             exchange.request = shown;
         }
-        outcome.exchange = Some(exchange);
+        outcome.exchange = Some(exchange.into());
         Ok(())
     }
 
@@ -272,7 +272,7 @@ impl<'a> Pass<'a> {
             Twice::AllRequests => true,
         };
         if repeats && exchange.reply.is_ok() {
-            outcome.twin = self.runner.exchange(call, jar)?.0.reply.ok();
+            outcome.twin = self.runner.exchange(call, jar)?.0.reply.ok().map(Box::new);
         }
         self.conclude(call, (&exchange, operation), judgement, report, outcome);
         Ok(exchange)

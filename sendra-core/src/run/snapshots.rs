@@ -65,7 +65,7 @@ pub(super) fn compare(batch: &mut Batch, project: &Noise, redactor: &Redactor) -
         let Some(mut fresh) = outcome
             .exchange
             .as_ref()
-            .and_then(|exchange| Snapshot::take(exchange, outcome.twin.as_ref(), &variables, redactor))
+            .and_then(|exchange| Snapshot::take(exchange, outcome.twin.as_deref(), &variables, redactor))
         else {
             continue;
         };

@@ -114,7 +114,7 @@ impl Runner {
     fn run_suite(&self, suite: &Suite, progress: &(dyn Fn(usize, usize) + Sync)) -> Result<Run> {
         let loader = Loader::new(self, suite)?;
         let Loads { chosen, setups, refused } = load_all(&loader, suite)?;
-        let all = || setups.iter().chain(chosen.iter().map(|(_, loaded)| loaded));
+        let all = || setups.iter().chain(chosen.iter().map(|(_, loaded)| &**loaded));
         all().try_for_each(|loaded| loader.check_addresses(loaded))?;
         if self.has_scheme_keys() && all().all(|loaded| loaded.apis().next().is_none()) {
             return Err(
@@ -173,7 +173,7 @@ impl Runner {
 
 struct Loads {
     /// Each with its position among the files of an unsharded run.
-    chosen: Vec<(usize, Loaded)>,
+    chosen: Vec<(usize, Box<Loaded>)>,
     setups: Vec<Loaded>,
     refused: Vec<Refused>,
 }
@@ -188,11 +188,11 @@ fn load_all(loader: &Loader, suite: &Suite) -> Result<Loads> {
         let loaded = match RequestFile::load(&found.path) {
             Ok(file) if file.shared && found.is_implied => return None,
             Err(_) if found.is_implied && discover::is_another_kind(&found.path) => return None,
-            file => file.and_then(|file| loader.load(&found.path, file, false)),
+            file => file.and_then(|file| loader.load(&found.path, file, false)).map(Box::new),
         };
         Some((position, found.path, loaded))
     })?;
-    let mut loads = Loads { chosen: vec![], setups: vec![], refused: vec![] };
+    let mut loads = Loads { chosen: Vec::with_capacity(results.len()), setups: vec![], refused: vec![] };
     let (mut names, mut tags) = (Vec::new(), Vec::new());
     for (position, path, loaded) in results.into_iter().flatten() {
         let linked = loaded.and_then(|mut loaded| {
@@ -267,7 +267,7 @@ impl<'a> Session<'a> {
 
     fn file(&self, loaded: &Loaded, legacies: &[Legacy]) -> Vec<Outcome> {
         let api_of = |request: &Request| loaded.api_of(request);
-        let (repeat, mut outcomes) = (self.suite.repeat.max(1), Vec::new());
+        let (repeat, mut outcomes) = (self.suite.repeat.max(1), Vec::with_capacity(loaded.steps.len()));
         for (iteration, row) in (1..=repeat)
             .flat_map(|iteration| (0..loaded.rows.len().max(1)).map(move |row| (iteration, row)))
             .take_while(|_| !self.is_stopped())
@@ -295,7 +295,7 @@ impl<'a> Session<'a> {
         wanted: impl Fn(usize) -> bool,
         suffix: &str,
     ) -> Vec<Outcome> {
-        let (file, mut outcomes) = (&loaded.file, Vec::new());
+        let (file, mut outcomes) = (&loaded.file, Vec::with_capacity(loaded.steps.len()));
         for &index in loaded.steps.iter().filter(|&&index| wanted(index)) {
             let (request, is_teardown) = file
                 .requests
