@@ -34,7 +34,7 @@ impl Error {
     pub(crate) fn at_line(mut self, line: Option<usize>, source: &str) -> Self {
         self.line = line;
         let text = line.and_then(|line| source.lines().nth(line.checked_sub(1)?));
-        let harmless = |text: &&str| !text.trim().is_empty() && !crate::exchange::sounds_secret(text);
+        let harmless = |text: &&str| !text.trim().is_empty() && !crate::text::sounds_secret(text);
         self.excerpt = text.filter(harmless).map(|text| crate::text::cut(text, 160).into_owned());
         self
     }

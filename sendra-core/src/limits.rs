@@ -22,6 +22,10 @@ pub const DOCUMENT_FILES: usize = 10_000;
 pub const SCHEMA_DEPTH: usize = 400;
 /// A compiled regular expression.
 pub const PATTERN_BYTES: usize = 10 * MIB;
+/// Brackets within one another in a JSONPath. Its parser backtracks, so time doubles with each level.
+pub const JSON_PATH_NESTING: usize = 10;
+/// An XPath expression. Its parser recurses on brackets and signs, so the length bounds its stack.
+pub const XPATH_BYTES: usize = 1000;
 /// Values in one generated body.
 pub const GENERATED_VALUES: usize = 20_000;
 /// Characters in one generated string.

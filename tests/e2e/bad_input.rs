@@ -128,3 +128,33 @@ fn a_closed_pipe_is_quiet_and_keeps_the_verdict() {
     drop(child.stdout.take());
     assert_eq!(Output::from(child.wait_with_output().unwrap()).exits(4).stderr, "");
 }
+
+#[test]
+#[cfg(unix)]
+fn a_report_goes_through_a_pipe_and_leaves_it_a_pipe() {
+    let (server, project) = (Server::echo(), Project::with(&[("a.yaml", GET)]));
+    assert!(std::process::Command::new("mkfifo").arg(project.path("pipe")).status().unwrap().success());
+    for flag in ["--report", "--junit", "--har", "--html", "--markdown"] {
+        let pipe = project.path("pipe");
+        let reader = std::thread::spawn(|| std::fs::read(pipe).unwrap());
+        project.run(&format!("test a.yaml --url {} {flag} pipe", server.url)).exits(0);
+        assert!(!project.path("pipe").is_file() && !reader.join().unwrap().is_empty(), "{flag}");
+    }
+}
+
+#[test]
+fn a_report_replaces_neither_an_input_nor_another_report() {
+    let (server, project) =
+        (Server::echo(), Project::with(&[("a.yaml", &format!("data: d.csv\n{GET}")), ("d.csv", "a\n1")]));
+    project.run(&format!("test a.yaml --url {} --junit ./d.csv", server.url)).exits(1).says("is read by this run");
+    project.run(&format!("test a.yaml --url {} --junit x --html x", server.url)).exits(2).says("two reports");
+    assert_eq!(project.read("d.csv"), "a\n1");
+}
+
+#[test]
+fn a_teardown_alone_is_no_test() {
+    let get = "method: GET, url: '{{base_url}}', assertions: {status: 200}";
+    let file = format!("requests: [{{name: a, skip: later, {get}}}]\nteardown: [{{name: b, {get}}}]");
+    let (server, project) = (Server::echo(), Project::with(&[("a.yaml", &file)]));
+    project.run(&format!("test a.yaml --url {}", server.url)).exits(1).says("nothing was tested");
+}

@@ -336,3 +336,22 @@ fn invalid_data_that_was_only_coerced_is_told_from_a_missing_check() {
     };
     assert_eq!(["body.loose type", "body.free type"].map(acceptance), ["coerced", "noCheck"]);
 }
+
+#[test]
+fn a_filter_without_entries_allows_nothing() {
+    let (server, project) = (Server::echo(), reads(&["a"]));
+    let plan = project.run("campaign --print-campaign").stdout;
+    for filter in ["only", "methods"] {
+        project.write("plan.yaml", format!("{plan}operations:\n  {filter}:\n  # - GET\n"));
+        project.run(&format!("campaign api.yaml --url {} --campaign plan.yaml", server.url)).exits(3);
+    }
+    assert_eq!(server.lines(), [""; 0]);
+}
+
+#[test]
+fn a_status_of_no_class_is_no_success_and_no_redirect() {
+    let server = Server::start(|_| Reply::status(600));
+    let replies =
+        hunt(&reads(&["a"]), &server, "--set schedule.requestsBeforeStopping=20", 3)["replies"]["byClass"].take();
+    assert!(replies["3xx"] == 0 && replies["other"].as_u64() >= Some(20), "{replies}");
+}

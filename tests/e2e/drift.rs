@@ -317,3 +317,17 @@ fn diff_tells_what_changed_between_two_runs() {
     project.run("diff old.json new.json --html d.html").exits(1).says("+  \"v\": 2");
     project.run("diff old.json a.yaml").exits(2).says("is not a report");
 }
+
+#[test]
+fn the_id_of_a_new_thing_is_noise_in_later_reads() {
+    let last = AtomicUsize::new(0);
+    let server = Server::start(move |call| match call.method.as_str() {
+        "POST" => Reply::json(201, json!({"id": last.fetch_add(1, SeqCst) + 1})),
+        _ => Reply::json(200, json!([{"id": last.load(SeqCst), "stars": 1}])),
+    });
+    let file = "requests:\n- {name: write, method: POST, url: '{{base_url}}'}\n- {name: list, method: GET, url: '{{base_url}}'}";
+    let project = Project::with(&[("a.yaml", file)]);
+    project.run(&format!("accept a.yaml --snapshots --url {}", server.url)).exits(0);
+    project.run(&format!("test a.yaml --snapshots --url {}", server.url)).exits(0);
+    assert!(!project.read("a.yaml.snap.json").contains("$[*].stars"));
+}

@@ -71,3 +71,12 @@ fn a_postman_collection_and_environment_carry_over_and_name_what_they_lose() {
         (vec!["POST /orders".into(), "GET /orders/5".into()], "Bearer planted-2", "")
     );
 }
+
+#[test]
+fn a_postman_variable_that_is_used_as_a_credential_is_a_secret_whatever_its_name() {
+    let request = json!({"url": "http://127.0.0.1:1/?key={{b}}", "auth": {"type": "bearer", "bearer": [{"key": "token", "value": "{{a}}"}]}});
+    let variables = json!([{"key": "a", "value": "planted-1"}, {"key": "b", "value": "planted-2"}]);
+    let collection = json!({"item": [{"name": "n", "request": request}], "variable": variables}).to_string();
+    let output = Project::with(&[("c.json", &collection)]).run("import postman c.json").exits(0).says("a: ${A}");
+    assert!(!output.stdout.contains("planted"));
+}

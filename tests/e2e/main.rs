@@ -10,6 +10,7 @@ mod coverage;
 mod docs;
 mod drift;
 mod files;
+mod fuzz;
 mod generate;
 mod import;
 mod secrets;

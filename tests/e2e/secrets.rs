@@ -97,3 +97,19 @@ fn checks_judge_the_real_value_and_a_flag_shows_it() {
     project.run(&format!("run {flags} --dry-run")).says("Bearer REDACTED-AUTH").says("pin=REDACTED-AUTH");
     project.run(&format!("run {flags} --dry-run --show-secrets")).says("Bearer hunter22").says("pin=12");
 }
+
+#[test]
+fn a_secret_is_masked_as_a_server_reads_it_from_a_url_or_quotes_it_again() {
+    let server = Server::start(|call| {
+        let query: Vec<_> = url::form_urlencoded::parse(call.target.as_bytes()).collect();
+        let echo = serde_json::json!([query, String::from_utf8_lossy(&call.body)]).to_string().replace('é', "\\u00e9");
+        crate::support::Reply::json(200, echo.into())
+    });
+    let project = Project::with(&[("a.yaml", "{method: POST, url: '{{base_url}}/?k={{p}}', json: ['{{p}}']}")]);
+    for secret in ["planted+1==", "planted#2", "planted+3&more", "planted%344", "planted\"é5"] {
+        let mut command = project.command(&format!("run a.yaml --url {}", server.url));
+        let shown =
+            String::from_utf8(command.args(["--secret", &format!("p={secret}")]).output().unwrap().stdout).unwrap();
+        assert!(shown.contains("REDACTED") && !shown.contains("planted"), "{shown}");
+    }
+}

@@ -8,7 +8,8 @@ use sendra_core::campaign::{Campaign, Event, Findings, Report, Terms, Verdict};
 use sendra_core::faults::Baseline;
 use sendra_core::generate::{BUILT_IN_PLAN, Folder};
 use sendra_core::openapi::{Document, with_base_path};
-use sendra_core::run::{Options, Shard};
+use sendra_core::report::Shard;
+use sendra_core::run::Options;
 use sendra_core::settings::{Settings, Span};
 use sendra_core::text::{count, files, json};
 

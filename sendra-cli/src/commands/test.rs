@@ -1,11 +1,11 @@
 //! `sendra test`: judge files and folders.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use sendra_core::drift::Risk;
 use sendra_core::exchange::har;
-use sendra_core::report::{RunReport, Summary, Verdicts};
-use sendra_core::run::{Options, Run, Shard, Suite};
+use sendra_core::report::{RunReport, Shard, Summary, Verdicts};
+use sendra_core::run::{Options, Run, Suite};
 use sendra_core::text::files;
 use serde::Serialize;
 
@@ -91,14 +91,14 @@ pub fn run(args: &Args, out: &mut Out) -> Exit {
     let outputs: Vec<_> = outputs.into_iter().flatten().cloned().collect();
     export::spare_inputs(&outputs).or_exit(2)?;
     if args.watch {
-        watch::forever(&args.paths, &outputs, out, |out| once(args, out))
+        watch::forever(&args.paths, &outputs, out, |out| once(args, &outputs, out))
     } else {
-        once(args, out).map(|(code, _)| code)
+        once(args, &outputs, out).map(|(code, _)| code)
     }
 }
 
 /// The exit code, and the files that were read.
-fn once(args: &Args, out: &mut Out) -> Result<(u8, Vec<PathBuf>), crate::Failure> {
+fn once(args: &Args, outputs: &[PathBuf], out: &mut Out) -> Result<(u8, Vec<PathBuf>), crate::Failure> {
     let mode = args.showing.mode(Mode::Status)?;
     let (paths, name) = match &args.paths[..] {
         [file, name] if file.is_file() && !name.exists() && !files::is_yaml(name) => {
@@ -134,6 +134,8 @@ fn once(args: &Args, out: &mut Out) -> Result<(u8, Vec<PathBuf>), crate::Failure
         outcomes::summary(out, &run.report, &runner.settings().checks);
     }
     out.flush();
+    let named = args.spec.iter().map(Path::new).chain(args.baseline.as_deref());
+    export::spare_read(outputs, run.inputs.iter().map(PathBuf::as_path).chain(named)).or_exit(1)?;
     write_reports(args, &run).or_exit(1)?;
     let code = Some(exit_code(&run.report.summary, args.fail_on))
         .filter(|code| *code > 0)

@@ -27,7 +27,10 @@ fn error(name: &str, cause: &str) -> TestCase {
 fn document(name: &str, cases: Vec<TestCase>) -> Result<String> {
     let mut suite = TestSuite::new(name);
     suite.set_time(cases.iter().filter_map(|case| case.time).sum()).add_test_cases(cases);
-    Report::unnamed().add_test_suite(suite).to_string().map_err(Error::new)
+    let skipped = format!(r#" skipped="{}""#, suite.skipped);
+    let xml = Report::unnamed().add_test_suite(suite).to_string().map_err(Error::new)?;
+    // Jenkins's schema allows this attribute on a suite, and not on the root.
+    Ok(xml.replacen(&skipped, "", 1))
 }
 
 pub fn test_run(report: &RunReport) -> Result<String> {

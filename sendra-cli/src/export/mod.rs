@@ -21,12 +21,25 @@ pub fn word(variant: &impl serde::Serialize) -> String {
 
 /// Fails if an output would replace a request file, as `--report tests/a.yaml tests/b.yaml` would by a slip.
 pub fn spare_inputs(outputs: &[PathBuf]) -> Result<()> {
+    if let Some((_, twice)) = outputs.iter().enumerate().find(|(index, path)| outputs[..*index].contains(path)) {
+        return Err(Error::new("is named for two reports").in_file(twice));
+    }
     let is_small_file = |path: &&PathBuf| path.metadata().is_ok_and(|found| found.is_file() && found.len() < 1 << 20);
     outputs
         .iter()
         .filter(is_small_file)
         .find(|path| RequestFile::load(path).is_ok())
         .map_or(Ok(()), |path| Err(Error::new("is a request file, and is not overwritten with a report").in_file(path)))
+}
+
+/// Fails if a report would take the place of a file that the run has read.
+pub fn spare_read<'a>(outputs: &[PathBuf], inputs: impl Iterator<Item = &'a Path>) -> Result<()> {
+    let existing: Vec<_> = outputs.iter().filter_map(|path| path.canonicalize().ok()).collect();
+    let is_named = |input: &&Path| existing.iter().any(|output| output.file_name() == input.file_name());
+    let clash = inputs.filter(is_named).find(|input| input.canonicalize().is_ok_and(|input| existing.contains(&input)));
+    clash.map_or(Ok(()), |path| {
+        Err(Error::new("is read by this run, and is not overwritten with a report").in_file(path))
+    })
 }
 
 type Render<'a> = &'a dyn Fn() -> Result<String>;

@@ -27,9 +27,15 @@ pub fn headline(report: &Report) -> (String, bool) {
     let (errors, warnings) = (new(Severity::Error), new(Severity::Warning));
     let sentence = match report.verdict {
         _ if report.server_died => "The server stopped answering".into(),
-        Verdict::ErrorsFound => format!("{} found, and {}", count(errors, "error"), count(warnings, "warning")),
-        Verdict::FailedOnWarnings => format!("{} found, and warnings fail this run", count(warnings, "warning")),
-        Verdict::NoErrorsFound if warnings > 0 => format!("No error found, and {}", count(warnings, "warning")),
+        Verdict::ErrorsFound => {
+            format!("{} found, and {}", count(errors, "distinct error"), count(warnings, "distinct warning"))
+        }
+        Verdict::FailedOnWarnings => {
+            format!("{} found, and warnings fail this run", count(warnings, "distinct warning"))
+        }
+        Verdict::NoErrorsFound if warnings > 0 => {
+            format!("No error found, and {}", count(warnings, "distinct warning"))
+        }
         Verdict::NoErrorsFound => "No error found".into(),
         Verdict::NothingTested => "Nothing was tested: no request was accepted".into(),
         Verdict::NothingAnswered => format!(
@@ -38,7 +44,7 @@ pub fn headline(report: &Report) -> (String, bool) {
             count(report.by_class().no_reply as usize, "request")
         ),
         Verdict::Unauthorized => "The API refused the credentials".into(),
-        Verdict::Stopped => format!("Stopped early, with {} found", count(errors, "error")),
+        Verdict::Stopped => format!("Stopped early, with {} found", count(errors, "distinct error")),
         Verdict::InternalFailure => "sendra itself went wrong".into(),
     };
     (sentence, report.verdict == Verdict::NoErrorsFound)
@@ -126,13 +132,14 @@ pub fn summary(out: &mut Out, report: &Report, folder: &Path, caps: &settings::R
     say!(out);
     say!(
         out,
-        "{}: {} 2xx, {} 3xx, {} 4xx, {} 5xx, {} without a reply",
+        "{}: {} 2xx, {} 3xx, {} 4xx, {} 5xx, {} without a reply{}",
         count(replies.total() as usize, "request"),
         replies.success,
         replies.redirect,
         replies.refusal,
         replies.failure,
-        replies.no_reply
+        replies.no_reply,
+        if replies.other > 0 { format!(", {} with a status of no class", replies.other) } else { String::new() }
     );
     let (crashed, failed) =
         (&report.server_errors["operationsAnswering500"], &report.server_errors["operationsAnsweringAny5xx"]);

@@ -34,8 +34,7 @@ fn message(out: &mut Out, mode: Mode, headers: &Headers, body: &str) {
         if mode == Mode::Full {
             say!(out);
         }
-        // A number beyond 64 bits would not survive being parsed and printed.
-        let is_exact = !body.as_bytes().windows(19).any(|run| run.iter().all(u8::is_ascii_digit));
+        let is_exact = sendra_core::text::json::survives_parsing(body);
         let json = (is_exact && syntax(headers.get("content-type").unwrap_or_default()) == Syntax::Json)
             .then(|| serde_json::from_str::<serde_json::Value>(body).ok());
         say!(out, "{}", json.flatten().map_or(body.trim_end_matches('\n').to_owned(), |json| format!("{json:#}")));

@@ -11,21 +11,20 @@ use super::Mismatch;
 use super::check::{Answer, Asked, cached};
 use super::operator::{Expected, shown, typed};
 use crate::exchange::Response;
+use crate::limits::JSON_PATH_NESTING;
 use crate::text::json::{brief, equal, is_whole, push_member, type_name};
 use crate::text::{cut, did_you_mean};
 
 /// Compiles an RFC 9535 path.
 pub(crate) fn path(source: &str) -> Result<Rc<JsonPath>, String> {
-    // The parser backtracks, so its time doubles with each level of brackets.
-    const MOST_NESTED: usize = 10;
     thread_local!(static PATHS: RefCell<FxHashMap<String, Rc<JsonPath>>> = RefCell::default());
     let compile = || {
         let depths = source.chars().scan(0_usize, |depth, c| {
             *depth = (*depth + usize::from("([".contains(c))).saturating_sub(usize::from(")]".contains(c)));
             Some(*depth)
         });
-        if depths.max() > Some(MOST_NESTED) {
-            return Err(format!("the JSONPath nests brackets deeper than the limit of {MOST_NESTED}"));
+        if depths.max() > Some(JSON_PATH_NESTING) {
+            return Err(format!("the JSONPath nests brackets deeper than the limit of {JSON_PATH_NESTING}"));
         }
         let hint = if !source.starts_with('$') {
             "; a path starts with $"

@@ -6,14 +6,13 @@ use sxd_xpath::{Context, Factory};
 use super::check::Asked;
 use super::operator::Expected;
 use crate::exchange::Response;
+use crate::limits::XPATH_BYTES;
 use crate::text::xml;
 
 pub(super) fn ask(response: &Response, source: &str, expected: &Value) -> Asked {
-    // The parser recurses on brackets and signs, so the length bounds its stack.
-    const LONGEST: usize = 1000;
     let invalid = |cause: &dyn std::fmt::Display| format!("invalid XPath: {cause}");
-    if source.len() > LONGEST {
-        return Err(invalid(&format!("it is longer than the limit of {LONGEST} bytes")));
+    if source.len() > XPATH_BYTES {
+        return Err(invalid(&format!("it is longer than the limit of {XPATH_BYTES} bytes")));
     }
     let xpath =
         Factory::new().build(source).map_err(|error| invalid(&error))?.ok_or_else(|| invalid(&"it is empty"))?;

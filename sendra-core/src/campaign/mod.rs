@@ -30,9 +30,9 @@ use parking_lot::Mutex;
 use crate::exchange::{Redactor, har};
 use crate::generate::{Generator, Hazard, Memory};
 use crate::openapi::Operation;
-use crate::report::FaultReport;
+use crate::report::{FaultReport, Shard};
 use crate::request::RequestFile;
-use crate::run::{Api, Runner, Shard};
+use crate::run::{Api, Runner};
 use crate::settings::Settings;
 use crate::{Result, coverage};
 pub use report::{

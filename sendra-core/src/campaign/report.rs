@@ -8,8 +8,8 @@ use serde_json::{Value, json};
 use super::write_up::with_kind;
 use crate::Result;
 use crate::faults::{self, Severity};
+use crate::report::Shard;
 use crate::report::{FaultReport, KindReport, NotChecked, RequestReport, ResponseReport, Unjudged};
-use crate::run::Shard;
 use crate::settings::Entry;
 
 /// How a run ended. Of two that apply, the earlier here wins.
@@ -49,6 +49,9 @@ pub struct ByClass {
     pub failure: u64,
     #[serde(rename = "noReply")]
     pub no_reply: u64,
+    /// Statuses of no class.
+    #[serde(default, skip_serializing_if = "crate::text::yaml::is_default")]
+    pub other: u64,
 }
 
 impl ByClass {
@@ -58,7 +61,8 @@ impl ByClass {
             Some(2) => &mut self.success,
             Some(4) => &mut self.refusal,
             Some(5) => &mut self.failure,
-            Some(_) => &mut self.redirect,
+            Some(3) => &mut self.redirect,
+            Some(_) => &mut self.other,
         } += 1;
     }
 
@@ -69,12 +73,13 @@ impl ByClass {
             refusal: self.refusal + other.refusal,
             failure: self.failure + other.failure,
             no_reply: self.no_reply + other.no_reply,
+            other: self.other + other.other,
         }
     }
 
     /// All requests.
     pub fn total(self) -> u64 {
-        self.success + self.redirect + self.refusal + self.failure + self.no_reply
+        self.success + self.redirect + self.refusal + self.failure + self.no_reply + self.other
     }
 }
 

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use super::pace::{Pace, Pause};
 use crate::generate::{Generator, StrategyKind};
 use crate::openapi::Operation;
-use crate::run::Shard;
+use crate::report::Shard;
 
 pub(super) struct Turn {
     pub operation: usize,

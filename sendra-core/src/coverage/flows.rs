@@ -50,7 +50,7 @@ impl Creator {
             .flatten()
             .filter(|(name, member)| is_scalar(member) && self.members.contains(&plain(name)));
         let before = found.len();
-        found.extend(own.map(|(_, member)| crate::openapi::path_segment(&text(member)).into_owned()));
+        found.extend(own.map(|(_, member)| crate::text::path_segment(&text(member)).into_owned()));
         if found.len() == before && depth < 3 {
             value
                 .as_array()

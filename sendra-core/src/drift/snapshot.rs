@@ -7,7 +7,8 @@ use serde_json::Value;
 
 use super::volatile::Evidence;
 use super::{Body, Noise, Reply};
-use crate::exchange::{Exchange, MASK, Redactor, Response, is_safe_method, names_secret};
+use crate::exchange::{Exchange, MASK, Redactor, Response, is_safe_method};
+use crate::text::names_secret;
 use crate::text::yaml::is_default;
 
 /// The content of a snapshot file.

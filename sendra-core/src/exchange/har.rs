@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::fmt;
 use std::fs::File;
-use std::io::{self, BufReader, BufWriter, Write};
+use std::io::{self, BufReader, Write};
 use std::path::{Path, PathBuf};
 
 use base64::prelude::*;
@@ -168,7 +168,7 @@ pub fn read(path: &Path, mut each: impl FnMut(Exchange)) -> Result<()> {
 /// An archive being written. It takes its name only when finished.
 pub struct Writer {
     path: PathBuf,
-    out: BufWriter<tempfile::NamedTempFile>,
+    file: files::Pending,
     /// The first failure, kept for [`Writer::finish`].
     state: io::Result<()>,
     separator: &'static str,
@@ -177,28 +177,24 @@ pub struct Writer {
 impl Writer {
     /// Starts an archive.
     pub fn create(path: &Path) -> Result<Self> {
-        let mut out = BufWriter::with_capacity(
-            1 << 16,
-            files::draft_beside(path).map_err(|error| files::unwritable(path, &error))?,
-        );
+        let mut file = files::Pending::create(path).map_err(|error| files::unwritable(path, &error))?;
         let creator = json!({"name": "sendra", "version": env!("CARGO_PKG_VERSION")});
-        let state = write!(out, r#"{{"log":{{"version":"1.2","creator":{creator},"entries":["#);
-        Ok(Self { path: path.to_owned(), out, state, separator: "\n" })
+        let state = write!(file.out, r#"{{"log":{{"version":"1.2","creator":{creator},"entries":["#);
+        Ok(Self { path: path.to_owned(), file, state, separator: "\n" })
     }
 
     /// Adds an entry made by [`entry`].
     pub fn add(&mut self, entry: &str) {
         if self.state.is_ok() {
-            self.state = write!(self.out, "{}{entry}", std::mem::replace(&mut self.separator, ",\n"));
+            self.state = write!(self.file.out, "{}{entry}", std::mem::replace(&mut self.separator, ",\n"));
         }
     }
 
     /// Ends the archive and puts it in place.
     pub fn finish(self) -> Result<()> {
-        let Self { path, mut out, state, .. } = self;
-        let finished =
-            state.and_then(|()| out.write_all(b"\n]}}\n")).and_then(|()| Ok(out.into_inner()?.persist(&path)?));
-        finished.map(drop).map_err(|error| files::unwritable(&path, &error))
+        let Self { path, mut file, state, .. } = self;
+        let finished = state.and_then(|()| file.out.write_all(b"\n]}}\n")).and_then(|()| file.finish());
+        finished.map_err(|error| files::unwritable(&path, &error))
     }
 }
 

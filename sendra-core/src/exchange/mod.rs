@@ -6,6 +6,7 @@ mod headers;
 pub mod media;
 pub(crate) mod multipart;
 mod redact;
+mod spellings;
 
 use std::borrow::Cow;
 use std::sync::OnceLock;
@@ -15,7 +16,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub use headers::{Header, Headers};
-pub use redact::{MASK, Redactor, Secret, Secrets, names_secret, sounds_secret};
+pub use redact::{MASK, Redactor, Secret, Secrets};
 
 /// A request ready to send: nothing in it is a template any more.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]

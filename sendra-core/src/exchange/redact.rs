@@ -6,12 +6,12 @@ use std::fmt;
 use aho_corasick::{AhoCorasick, MatchKind};
 use base64::prelude::*;
 use parking_lot::RwLock;
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::spellings::spellings;
 use super::{Exchange, Headers, Prepared, Response};
-use crate::text::{ELLIPSIS, json};
+use crate::text::{ELLIPSIS, json, sounds_secret};
 
 /// What stands in place of a secret.
 pub const MASK: &str = "REDACTED-AUTH";
@@ -28,36 +28,6 @@ impl fmt::Debug for Secret {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(MASK)
     }
-}
-
-/// Whether the name of a variable or member says that it holds a credential.
-pub fn names_secret(name: &str) -> bool {
-    const ENDINGS: [&str; 14] = [
-        "authorization",
-        "token",
-        "secret",
-        "password",
-        "passwd",
-        "apikey",
-        "accesskey",
-        "secretkey",
-        "privatekey",
-        "cookie",
-        "credential",
-        "credentials",
-        "sessionid",
-        "jwt",
-    ];
-    let joined = name.to_ascii_lowercase().replace(['-', '_'], "");
-    ENDINGS.iter().any(|ending| joined.ends_with(ending)) && !joined.ends_with("pagetoken")
-}
-
-/// Whether a header's name, or a line of a file, might have to do with a credential.
-pub fn sounds_secret(text: &str) -> bool {
-    const WORDS: [&str; 7] = ["auth", "key", "pass", "pwd", "bearer", "session", "signature"];
-    text.split(|c: char| !c.is_ascii_alphanumeric()).any(|word| {
-        word.len() > 2 && (WORDS.iter().any(|known| word.eq_ignore_ascii_case(known)) || names_secret(word))
-    })
 }
 
 #[derive(Default, Clone)]
@@ -142,7 +112,7 @@ impl Secrets {
         let forms: BTreeMap<_, _> = known
             .values
             .iter()
-            .flat_map(|(value, mask)| encodings(value).into_iter().map(move |form| (form, mask.clone())))
+            .flat_map(|(value, mask)| spellings(value).into_iter().map(move |form| (form, mask.clone())))
             .collect();
         let (forms, masks): (Vec<_>, Vec<_>) = forms.into_iter().unzip();
         let finder = (!forms.is_empty())
@@ -150,69 +120,6 @@ impl Secrets {
             .flatten();
         Redactor { active: true, finder, forms, masks, places: known.places }
     }
-}
-
-/// The ways in which a request, a reply or a message may spell a secret.
-fn encodings(secret: &str) -> Vec<String> {
-    const COMPONENT: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
-    let mut forms = vec![secret.to_owned()];
-    if !secret.bytes().all(|byte| byte.is_ascii_alphanumeric()) {
-        let in_json = |text: &str| {
-            let quoted = Value::from(text).to_string();
-            quoted[1..quoted.len() - 1].to_owned()
-        };
-        let json = in_json(secret);
-        let escaping = |escaped: fn(char) -> bool| -> String {
-            json.chars()
-                .map(|c| {
-                    if escaped(c) {
-                        c.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}")).collect()
-                    } else {
-                        c.to_string()
-                    }
-                })
-                .collect()
-        };
-        let percent = utf8_percent_encode(secret, COMPONENT).to_string();
-        let lower_percent = percent
-            .split('%')
-            .enumerate()
-            .map(|(n, part)| if n == 0 { part.into() } else { format!("%{}{}", part[..2].to_lowercase(), &part[2..]) })
-            .collect();
-        let html = crate::text::xml::escape(secret);
-        forms.extend(["&#39;", "&#x27;", "&apos;", "'"].map(|apostrophe| html.replace('\'', apostrophe)));
-        forms.extend([
-            escaping(|c| !c.is_ascii()),
-            escaping(|c| "<>&".contains(c)),
-            json.replace('/', "\\/"),
-            in_json(&json),
-        ]);
-        forms.extend([
-            url::form_urlencoded::byte_serialize(secret.as_bytes()).collect(),
-            percent.replace("%2F", "/"),
-            percent,
-            lower_percent,
-            json,
-        ]);
-        // As a URL's parser writes it, in a path and in a query.
-        if let Ok(mut url) = url::Url::parse("http://x/") {
-            url.set_path(secret);
-            url.set_query(Some(secret));
-            forms.extend([url.path().trim_start_matches('/').to_owned(), url.query().unwrap_or_default().to_owned()]);
-        }
-    }
-    // Inside longer base64, a secret reads one of three ways, by its offset.
-    for offset in 0..3_usize {
-        let shifted = [&[0; 2][..offset], secret.as_bytes()].concat();
-        for encoded in [BASE64_STANDARD.encode(&shifted), BASE64_URL_SAFE.encode(&shifted)] {
-            let own = encoded.get((offset * 4).div_ceil(3)..shifted.len() * 4 / 3).unwrap_or_default().to_owned();
-            forms.extend(
-                [own, if offset == 0 { encoded } else { String::new() }].into_iter().filter(|form| form.len() >= 8),
-            );
-        }
-    }
-    forms.retain(|form| !Secrets::is_short(form));
-    forms
 }
 
 /// Masks secrets in values, before they are written anywhere. The default masks nothing.

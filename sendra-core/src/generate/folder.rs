@@ -75,11 +75,13 @@ impl Folder {
 
     /// Copies the document, and the schemas by which editors check the files, into a folder of this one.
     pub fn add_document(&self, under: &Path, document: &Document) -> Result<()> {
-        let schemas = crate::schemas()
-            .into_iter()
-            .filter(|(name, _)| matches!(*name, "request" | "collection"))
-            .map(|(name, schema)| (format!(".schema/{name}.schema.json"), format!("{schema:#}\n")));
+        let schemas = [
+            ("request", schemars::schema_for!(crate::request::Request)),
+            ("collection", schemars::schema_for!(crate::request::RequestFile)),
+        ];
         schemas
+            .into_iter()
+            .map(|(name, schema)| (format!(".schema/{name}.schema.json"), format!("{:#}\n", schema.as_value())))
             .chain([(DOCUMENT.to_owned(), document.bundled())])
             .try_for_each(|(name, json)| self.put(&under.join(name), json.trim_start_matches(['{', '\n'])).map(drop))
     }

@@ -202,7 +202,7 @@ impl Observer<'_> {
         };
         let members: Vec<_> = map
             .iter()
-            .filter(|(name, value)| is_worth_keeping(value) && !crate::exchange::names_secret(name))
+            .filter(|(name, value)| is_worth_keeping(value) && !crate::text::names_secret(name))
             .map(|(name, value)| (plain(name), inside(name), value))
             .collect();
         let is_wrapper = !members.iter().any(|(name, ..)| identifies(name, &kinds[0]) && name != "code");

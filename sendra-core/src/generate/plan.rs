@@ -56,12 +56,19 @@ pub enum StrategyKind {
 #[serde(deny_unknown_fields)]
 pub(crate) struct Filter {
     /// Only these methods.
+    #[serde(default, deserialize_with = "listed")]
     methods: Option<Vec<String>>,
     /// Only these operations, by `operationId` or `METHOD /path`.
+    #[serde(default, deserialize_with = "listed")]
     only: Option<Vec<String>>,
     /// None of these operations.
     #[serde(default)]
     exclude: Vec<String>,
+}
+
+/// A filter whose entries were all removed allows nothing. Read as no filter, it would allow everything.
+fn listed<'de, D: serde::Deserializer<'de>>(deserializer: D) -> std::result::Result<Option<Vec<String>>, D::Error> {
+    Ok(Some(Option::deserialize(deserializer)?.unwrap_or_default()))
 }
 
 impl Filter {

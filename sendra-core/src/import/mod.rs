@@ -7,9 +7,10 @@ mod postman_scripts;
 
 use std::collections::HashSet;
 
-use crate::exchange::{Secret, names_secret, sounds_secret};
+use crate::exchange::Secret;
 use crate::request::{Auth, Environment, Pairs, Request, RequestFile, template};
 use crate::text::slug;
+use crate::text::{names_secret, sounds_secret};
 pub use curl::curl;
 pub use har::har;
 pub use postman::postman;
@@ -54,12 +55,15 @@ struct Importer {
     names: HashSet<String>,
     /// Each secret's value, with its variable.
     secrets: Vec<(String, String)>,
+    /// The source's own variables that stand where a secret goes.
+    secret_names: HashSet<String>,
     left_out: Vec<String>,
 }
 
 impl Importer {
     /// A hole for a secret. Text that holds a variable already stays as it is.
     fn hide(&mut self, name: &str, value: &str) -> String {
+        self.secret_names.extend(template::names(value).map(str::to_owned));
         if value.is_empty() || template::names(value).next().is_some() {
             return value.to_owned();
         }
@@ -106,10 +110,8 @@ impl Importer {
             request.url = format!("{scheme}://{rest}");
         }
         if let Some((address, query)) = request.url.clone().split_once('?') {
-            let mut hidden = |pair: &str| match pair
-                .split_once('=')
-                .filter(|(name, value)| sounds_secret(name) && !value.contains("{{"))
-            {
+            let mut hidden = |pair: &str| match pair.split_once('=').filter(|(name, _)| sounds_secret(name)) {
+                Some((name, value)) if value.contains("{{") => format!("{name}={}", self.hide(name, value)),
                 Some((name, value)) => format!("{name}={}", self.hide(name, value).replace("}}", " | url}}")),
                 None => pair.to_owned(),
             };
@@ -193,8 +195,7 @@ fn set_body(request: &mut Request, text: String) {
         .find(|(name, _)| name.eq_ignore_ascii_case("content-type"))
         .map(|(_, value)| syntax(value));
     let pairs = || url::form_urlencoded::parse(text.as_bytes()).collect::<Pairs>();
-    // A number beyond 64 bits would be rounded on the way.
-    let is_exact = !text.as_bytes().windows(19).any(|run| run.iter().all(u8::is_ascii_digit));
+    let is_exact = crate::text::json::survives_parsing(&text);
     match (content_type, serde_json::from_str::<serde_json::Value>(&text)) {
         (Some(Syntax::Form), _)
             if text.split('&').all(|pair| pair.contains('='))

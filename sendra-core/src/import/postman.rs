@@ -1,14 +1,16 @@
 //! A Postman v2.1 collection or environment.
 
+use std::collections::HashSet;
 use std::path::Path;
 
 use serde_json::{Value, json};
 
 use super::{Imported, Importer, Product, from_process, is_automatic, postman_scripts, set_body};
 use crate::Result;
-use crate::exchange::{Secret, media, names_secret};
+use crate::exchange::{Secret, media};
 use crate::request::{ApiKey, Auth, Basic, Environment, Grant, KeyPlace, OAuth, Pairs, Part, Request, template};
 use crate::text::files;
+use crate::text::names_secret;
 
 const BUILT_INS: [(&str, &str); 4] = [
     ("{{$guid}}", "{{$uuid}}"),
@@ -34,10 +36,10 @@ fn pairs(list: &Value) -> Pairs {
 }
 
 /// Each variable's name, its text, and whether it is a secret, in which case the text reads the process's environment.
-fn variables(list: &Value) -> impl Iterator<Item = (String, String, bool)> {
+fn variables(list: &Value, used_as_secrets: &HashSet<String>) -> impl Iterator<Item = (String, String, bool)> {
     enabled(list).map(|entry| {
         let (name, value) = (text(&entry["key"]), text(&entry["value"]));
-        let is_secret = entry["type"] == "secret" || names_secret(&name);
+        let is_secret = entry["type"] == "secret" || names_secret(&name) || used_as_secrets.contains(&name);
         let value = if is_secret { from_process(&name) } else { value };
         (name, value, is_secret)
     })
@@ -60,7 +62,7 @@ pub fn postman(path: &Path) -> Result<Imported> {
     importer.file.name = root["info"]["name"].as_str().map(str::to_owned);
     importer.folder(root, "", &Value::Null);
     let mut secrets = Vec::new();
-    for (name, value, is_secret) in variables(&root["variable"]) {
+    for (name, value, is_secret) in variables(&root["variable"], &importer.secret_names) {
         secrets.extend(is_secret.then(|| name.clone()));
         importer.file.variables.insert(name, value);
     }
@@ -72,7 +74,7 @@ pub fn postman(path: &Path) -> Result<Imported> {
 
 fn environment(values: &Value) -> Imported {
     let (mut environment, mut left_out) = (Environment::default(), Vec::new());
-    for ((name, value, is_secret), entry) in variables(values).zip(enabled(values)) {
+    for ((name, value, is_secret), entry) in variables(values, &HashSet::new()).zip(enabled(values)) {
         match () {
             // An empty one is there for a script to fill, and a capture may not have the name of a variable.
             () if text(&entry["value"]).is_empty() && !is_secret => {

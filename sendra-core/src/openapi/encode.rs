@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use percent_encoding::{AsciiSet, CONTROLS, NON_ALPHANUMERIC, utf8_percent_encode};
+use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use serde_json::{Map, Value};
 
 use super::{Document, Location, Media, Parameter, Style, xml};
@@ -10,16 +10,10 @@ use crate::exchange::media::{self, Syntax};
 use crate::exchange::multipart::Part;
 use crate::schema::Schemas;
 use crate::text::json;
+use crate::text::path_segment;
 
 /// A string that starts with this goes on the wire as the rest of it stands: `NaN` in JSON, `%FF` in a URL.
 pub(crate) const RAW: char = '\u{e000}';
-
-const COMPONENT: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
-
-/// Text as one segment of a path, or one name or value of a query.
-pub(crate) fn path_segment(text: &str) -> Cow<'_, str> {
-    utf8_percent_encode(text, COMPONENT).into()
-}
 
 /// The literal part of a template as it stands in a URL.
 pub(crate) fn literal_path(text: &str) -> Cow<'_, str> {

@@ -17,7 +17,7 @@ use crate::StatusPattern;
 use crate::exchange::media::{self, Syntax};
 use crate::schema::{Id, Pattern, Schemas};
 pub(crate) use decode::{Inputs, Received};
-pub(crate) use encode::{Encoded, RAW, literal_path, path_segment};
+pub(crate) use encode::{Encoded, RAW, literal_path};
 pub use load::Fetch;
 pub(crate) use resources::{Family, IDENTIFIERS, Slot, kind, plain, split_name};
 pub(crate) use routes::{Piece, pieces};

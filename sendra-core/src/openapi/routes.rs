@@ -128,10 +128,18 @@ impl Document {
 }
 
 impl Operation {
+    fn template(&self) -> &str {
+        self.path.split(['?', '#']).next().unwrap_or_default()
+    }
+
+    /// What stands before the operation's own segments, in a path that is known to be for it.
+    pub(crate) fn base_path_in<'a>(&self, path: &'a str) -> Option<&'a str> {
+        path.rmatch_indices('/').nth(self.template().matches('/').count().checked_sub(1)?).map(|(at, _)| &path[..at])
+    }
+
     /// The values in a path that is known to be for this operation, whatever comes before it.
     pub(crate) fn path_values<'a>(&self, path: &'a str) -> Option<Vec<&'a str>> {
-        let template = self.path.split(['?', '#']).next().unwrap_or_default();
-        let start = path.rmatch_indices('/').nth(template.matches('/').count().checked_sub(1)?)?.0;
+        let (template, start) = (self.template(), self.base_path_in(path)?.len());
         let mut values = Vec::new();
         for (expected, segment) in
             template.split('/').zip(path[start..].split('/')).filter(|(expected, _)| expected.contains('{'))

@@ -7,6 +7,7 @@ mod difference;
 mod fault;
 mod outcome;
 mod run;
+mod shard;
 mod stored;
 mod verdicts;
 
@@ -18,5 +19,6 @@ pub use outcome::{
     Verdict,
 };
 pub use run::{Refused, RunReport, Sharding, Summary};
+pub use shard::Shard;
 pub use stored::Stored;
 pub use verdicts::{CheckVerdict, TestVerdict, Verdicts};

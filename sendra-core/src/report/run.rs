@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{FaultReport, NotChecked, Outcome, Unjudged, Verdict};
 use crate::drift::Risk;
 use crate::faults::Severity;
-use crate::run::Shard;
+use crate::report::Shard;
 use crate::text::yaml::is_default;
 use crate::{Error, Result};
 

@@ -38,18 +38,24 @@ fn table(text: &str) -> Result<Vec<Row>> {
     let separator = named
         .or([b'|', b'\t', b';', b','].into_iter().max_by_key(|mark| unquoted.matches(char::from(*mark)).count()))
         .unwrap_or(b',');
+    // The reader lets an open quote swallow the rest of the file. It then swallows this last row too.
+    let marked = format!("{text}\n\0");
     let mut reader =
-        csv::ReaderBuilder::new().delimiter(separator).has_headers(false).flexible(true).from_reader(text.as_bytes());
-    let records = reader
+        csv::ReaderBuilder::new().delimiter(separator).has_headers(false).flexible(true).from_reader(marked.as_bytes());
+    let mut records = reader
         .records()
         .skip(usize::from(named.is_some()))
         .collect::<std::result::Result<Vec<_>, _>>()
         .map_err(Error::new)?;
-    let mut records = records.iter().filter(|record| record.iter().any(|cell| !cell.trim().is_empty()));
+
     let at = |record: &csv::StringRecord, cause: String| Error {
         line: record.position().map(|position| position.line() as usize),
         ..Error::new(cause)
     };
+    if let Some(last) = records.pop().filter(|last| last.as_slice() != "\0") {
+        return Err(at(&last, "a quote in this row is never closed".into()));
+    }
+    let mut records = records.iter().filter(|record| record.iter().any(|cell| !cell.trim().is_empty()));
     let Some(header) = records.next() else { return Ok(vec![]) };
     let names: Vec<_> = header.iter().map(str::trim).collect();
     if let Some((_, twice)) =
@@ -91,5 +97,6 @@ mod tests {
             assert_eq!(format!("{:?}", table(saved).unwrap()), clean, "{saved:?}");
         }
         assert_eq!(table("id,name\n1,a\n2,a,b\n").unwrap_err().line, Some(3));
+        assert_eq!(table("id,name\n1,\"a\n2,b\n").unwrap_err().line, Some(2));
     }
 }

@@ -10,7 +10,8 @@ use serde_json::Value;
 use super::template::{self, Token};
 use super::{Auth, Environment, Request};
 use crate::assertions::Slot;
-use crate::exchange::{MASK, Secrets, names_secret};
+use crate::exchange::{MASK, Secrets};
+use crate::text::names_secret;
 use crate::text::{did_you_mean, json};
 
 #[derive(Debug, Clone)]
@@ -142,7 +143,7 @@ impl<'a> Scope<'a> {
                 text @ ("" | "." | "..") => {
                     Err(format!("the variable `{name}` is `{text}`, which as a path segment would reach another route"))
                 }
-                text => Ok((crate::openapi::path_segment(text).into(), false)),
+                text => Ok((crate::text::path_segment(text).into(), false)),
             },
             Some(other) => Err(format!("`{other}` is no filter; there are `json` and `url`")),
         }

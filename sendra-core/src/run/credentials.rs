@@ -159,13 +159,13 @@ impl Runner {
         let options = &self.options;
         let has_credentials = !options.keys.is_empty()
             || options.environment.auth.is_some()
-            || options.headers.iter().any(|(name, _)| crate::exchange::sounds_secret(name));
+            || options.headers.iter().any(|(name, _)| crate::text::sounds_secret(name));
         self.users.len().max(has_credentials.into())
     }
 
     /// Adds the config's and the command line's headers, and the keys. Credentials are the first user's.
     pub(super) fn add_credentials(&self, request: &mut Prepared, target: Option<(&Api, &Operation)>, user: usize) {
-        let is_allowed = |name: &str| user == 1 || !crate::exchange::sounds_secret(name);
+        let is_allowed = |name: &str| user == 1 || !crate::text::sounds_secret(name);
         for (name, value) in self.options.config.headers.iter().filter(|(name, _)| is_allowed(name)) {
             request.headers.set_default(name, value);
         }

@@ -43,7 +43,7 @@ pub(super) fn users(path: &Path) -> Result<Vec<User>> {
         file.apply_defaults();
         // Without `grants`, a login gives its cookies and the capture that is called a token.
         let token =
-            file.steps().flat_map(|step| step.capture.keys()).filter(|name| crate::exchange::names_secret(name)).last();
+            file.steps().flat_map(|step| step.capture.keys()).filter(|name| crate::text::names_secret(name)).last();
         let auth = token.map(|name| Auth::Bearer(crate::exchange::Secret(format!("{{{{{name}}}}}"))));
         file.grants.get_or_insert(Grants { auth, cookies: true, ..Grants::default() }.into());
         User {

@@ -32,7 +32,7 @@ use crate::settings::Settings;
 use crate::{Error, Result, limits};
 pub(crate) use call::Call;
 pub(crate) use credentials::Key;
-pub use select::{Selection, Shard};
+pub use select::Selection;
 pub use snapshots::{Acceptance, Proposal};
 pub use suite::{Run, Suite, Twice};
 

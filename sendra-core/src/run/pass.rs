@@ -206,6 +206,9 @@ impl<'a> Pass<'a> {
             self.capture(written, Some(response), outcome);
             self.keep_cookies(&exchange, response);
         }
+        if self.source.twice != Twice::Never && !is_safe_method(&request.method) {
+            self.note_created(&exchange);
+        }
         if request.contract.is_some() {
             self.history.push(Past { exchange: exchange.clone(), user });
         }
@@ -276,6 +279,16 @@ impl<'a> Pass<'a> {
         }
         self.conclude(call, (&exchange, operation), judgement, report, outcome);
         Ok(exchange)
+    }
+
+    /// The id that a write is answered with is as new as a random value, wherever a later reply shows it.
+    fn note_created(&self, exchange: &Exchange) {
+        let Some(Ok(body)) = exchange.success().map(Response::json) else { return };
+        let ids = [body].into_iter().chain(body.get("data")).filter_map(|thing| thing.get("id"));
+        self.scope
+            .drawn
+            .borrow_mut()
+            .extend(ids.filter(|id| json::is_scalar(id)).map(|id| json::text(id).into_owned()));
     }
 
     fn judge(&self, call: &Call, operation: Option<&Operation>, exchange: &Exchange) -> Judgement {

@@ -9,10 +9,10 @@ use std::sync::atomic::{AtomicBool, AtomicUsize};
 use super::lease::Granted;
 use super::load::{Loaded, Loader};
 use super::pass::{Pass, Source};
-use super::{Proposal, Runner, Selection, Shard, discover, snapshots};
+use super::{Proposal, Runner, Selection, discover, snapshots};
 use crate::exchange::Exchange;
 use crate::http::Jar;
-use crate::report::{Outcome, Refused, RunReport, Verdict};
+use crate::report::{Outcome, Refused, RunReport, Shard, Verdict};
 use crate::request::data::Row;
 use crate::request::{Request, RequestFile, Variable};
 use crate::text::{did_you_mean, files};
@@ -301,7 +301,9 @@ impl<'a> Session<'a> {
                 .requests
                 .get(index)
                 .map_or_else(|| (&file.teardown[index - file.requests.len()], true), |request| (request, false));
-            if self.is_stopped() && !is_teardown {
+            // Where all is skipped there is nothing to tear down, and a teardown that passed would look like a test.
+            if if is_teardown { file.requests.iter().all(|request| request.skip.is_some()) } else { self.is_stopped() }
+            {
                 continue;
             }
             let mut outcome = pass.step(request, index);

@@ -188,6 +188,10 @@ impl Table {
                 false => format!("there is no setting `{key}`{}", did_you_mean(key, self.0.keys().map(String::as_str))),
             });
         };
+        let is_own_switch = CATALOGUE.iter().any(|kind| general == format!("checks.{}", kind.switch()));
+        if general != key && !(is_own_switch && text.eq_ignore_ascii_case("false")) {
+            return Err(format!("`{key}`: for one operation, a single check can be set to false, and nothing else"));
+        }
         let (value, wanted) = match default {
             Value::Bool(_) => (text.to_ascii_lowercase().parse::<bool>().ok().map(Value::from), "true or false"),
             Value::Number(number) if number.is_f64() => (
@@ -239,7 +243,10 @@ impl Table {
         }
         let mut implied = vec![
             ("engine.initialConcurrency".to_owned(), json!(engine.initial_concurrency.clamp(least, most))),
-            ("engine.callTimeout".into(), json!(Span(waits.into_iter().max().unwrap_or_default() * 2))),
+            (
+                "engine.callTimeout".into(),
+                json!(Span(waits.into_iter().max().unwrap_or_default().saturating_mul(2).min(crate::limits::WAIT))),
+            ),
             ("engine.limitTheRate".into(), self.is_given("engine.mostRequestsPerMinute").into()),
             ("schedule.stopAfterRequests".into(), self.is_given("schedule.requestsBeforeStopping").into()),
         ];

@@ -45,15 +45,9 @@ pub fn decode(bytes: &[u8]) -> Result<String> {
 /// Writes a file whole or not at all, creating its folder.
 pub fn write_with(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
     let write = || -> io::Result<()> {
-        let existing = fs::metadata(path).ok();
-        // Renaming over a device or pipe, such as /dev/stdout, would replace it.
-        if existing.as_ref().is_some_and(|found| !found.is_file()) {
-            return buffered(&File::options().write(true).open(path)?, fill);
-        }
-        let target = if existing.is_some() { fs::canonicalize(path)? } else { path.to_owned() };
-        let draft = draft_beside(&target)?;
-        buffered(draft.as_file(), fill)?;
-        draft.persist(target).map(drop).map_err(|error| error.error)
+        let mut pending = Pending::create(path)?;
+        fill(&mut pending.out)?;
+        pending.finish()
     };
     write().map_err(|error| unwritable(path, &error))
 }
@@ -62,17 +56,33 @@ pub(crate) fn unwritable(path: &Path, error: &io::Error) -> Error {
     Error::new(format!("cannot be written: {error}")).in_file(path)
 }
 
-/// A hidden temporary file in the folder of `path`, with the permissions of any new file.
-pub(crate) fn draft_beside(path: &Path) -> io::Result<tempfile::NamedTempFile> {
-    let folder = folder_of(path);
-    fs::create_dir_all(folder)?;
-    tempfile::Builder::new().prefix(".sendra-").make_in(folder, |path| File::create_new(path))
+/// A file being written, which takes its place only when it is finished.
+pub(crate) struct Pending {
+    pub out: BufWriter<File>,
+    /// The hidden draft, and where it is to go.
+    draft: Option<(tempfile::TempPath, std::path::PathBuf)>,
 }
 
-fn buffered(file: &File, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
-    let mut out = BufWriter::with_capacity(1 << 16, file);
-    fill(&mut out)?;
-    out.flush()
+impl Pending {
+    pub fn create(path: &Path) -> io::Result<Self> {
+        let (existing, buffered) = (fs::metadata(path).ok(), |file| BufWriter::with_capacity(1 << 16, file));
+        // Renaming over a device or pipe, such as /dev/stdout, would replace it.
+        if existing.as_ref().is_some_and(|found| !found.is_file()) {
+            return Ok(Self { out: buffered(File::options().write(true).open(path)?), draft: None });
+        }
+        let target = if existing.is_some() { fs::canonicalize(path)? } else { path.to_owned() };
+        fs::create_dir_all(folder_of(&target))?;
+        let made =
+            tempfile::Builder::new().prefix(".sendra-").make_in(folder_of(&target), |path| File::create_new(path))?;
+        let (file, draft) = made.into_parts();
+        existing.map(|found| file.set_permissions(found.permissions())).transpose()?;
+        Ok(Self { out: buffered(file), draft: Some((draft, target)) })
+    }
+
+    pub fn finish(self) -> io::Result<()> {
+        drop(self.out.into_inner()?);
+        self.draft.map_or(Ok(()), |(draft, target)| Ok(draft.persist(target)?))
+    }
 }
 
 /// Writes text whole or not at all.

@@ -127,6 +127,11 @@ pub(crate) fn each_leaf(value: &mut Value, visit: &mut impl FnMut(&mut Value)) {
     }
 }
 
+/// Whether text is sure to hold no number beyond 64 bits, which parsing would round.
+pub fn survives_parsing(text: &str) -> bool {
+    !text.as_bytes().windows(19).any(|run| run.iter().all(u8::is_ascii_digit))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

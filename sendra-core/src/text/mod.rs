@@ -3,12 +3,21 @@
 pub mod files;
 pub mod json;
 mod outline;
+mod secret_words;
 pub(crate) mod xml;
 pub mod yaml;
 
 use std::borrow::Cow;
 
 pub use outline::{Key, Outline};
+pub(crate) use secret_words::{names_secret, sounds_secret};
+
+/// Text as one segment of a path, or one name or value of a query.
+pub(crate) fn path_segment(text: &str) -> Cow<'_, str> {
+    use percent_encoding::{AsciiSet, NON_ALPHANUMERIC};
+    const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+    percent_encoding::utf8_percent_encode(text, RESERVED).into()
+}
 
 /// Ends text that was cut. The redactor looks for the start of a secret before it.
 pub const ELLIPSIS: char = '…';

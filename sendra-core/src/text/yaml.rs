@@ -105,7 +105,7 @@ fn explain(error: &serde_yaml::Error, source: &str) -> Error {
         cause.push_str("; this line has curly quotes or a no-break space");
     }
     // Serde quotes a value of the wrong type, which may be a credential in the wrong place.
-    if crate::exchange::sounds_secret(text)
+    if super::sounds_secret(text)
         && let (Some((head, _)), Some((_, wanted))) =
             (cause.split_once("invalid type: "), cause.rsplit_once(", expected "))
     {

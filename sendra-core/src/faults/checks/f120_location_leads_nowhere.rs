@@ -19,11 +19,7 @@ fn check(subject: &Subject) -> Option<Finding> {
     let location = subject.response().filter(|_| subject.is(201))?.headers.get("location")?;
     let from = url::Url::parse(&subject.exchange.request.url).ok()?;
     let to = from.join(location).ok().filter(|to| to.origin() == from.origin())?;
-    let base_path = subject
-        .path()
-        .rmatch_indices('/')
-        .nth(subject.operation.path.matches('/').count().checked_sub(1)?)
-        .map(|(at, _)| &subject.path()[..at])?;
+    let base_path = subject.operation.base_path_in(subject.path())?;
     let leads_somewhere = [to.path(), to.path().trim_end_matches('/')]
         .iter()
         .any(|path| subject.document.route(None, path, Some(base_path)).is_some());

@@ -2,8 +2,9 @@
 
 use crate::faults::subject::thing;
 use crate::faults::{Finding, Kind, Scope, Severity, Subject};
-use crate::openapi::{path_segment, plain};
+use crate::openapi::plain;
 use crate::text::json::text;
+use crate::text::path_segment;
 
 pub(super) const KIND: Kind = Kind {
     code: 122,
