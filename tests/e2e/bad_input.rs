@@ -145,7 +145,7 @@ fn a_report_goes_through_a_pipe_and_leaves_it_a_pipe() {
 #[test]
 fn a_report_replaces_neither_an_input_nor_another_report() {
     let (server, project) =
-        (Server::echo(), Project::with(&[("a.yaml", &format!("data: d.csv\n{GET}")), ("d.csv", "a\n1")]));
+        (Server::echo(), Project::with(&[("a.yaml", &GET.replacen('{', "{data: d.csv, ", 1)), ("d.csv", "a\n1")]));
     project.run(&format!("test a.yaml --url {} --junit ./d.csv", server.url)).exits(1).says("is read by this run");
     project.run(&format!("test a.yaml --url {} --junit x --html x", server.url)).exits(2).says("two reports");
     assert_eq!(project.read("d.csv"), "a\n1");
