@@ -355,3 +355,24 @@ fn a_status_of_no_class_is_no_success_and_no_redirect() {
         hunt(&reads(&["a"]), &server, "--set schedule.requestsBeforeStopping=20", 3)["replies"]["byClass"].take();
     assert!(replies["3xx"] == 0 && replies["other"].as_u64() >= Some(20), "{replies}");
 }
+
+#[test]
+fn the_file_for_a_crash_in_a_deletion_creates_the_thing_first() {
+    let serve = || {
+        let last = std::sync::atomic::AtomicU64::new(0);
+        Server::start(move |call| {
+            let count = last.fetch_add((call.method == "POST").into(), std::sync::atomic::Ordering::SeqCst);
+            match call.path().strip_prefix("/notes/").and_then(|id| id.parse::<u64>().ok()) {
+                _ if call.method == "POST" => Reply::json(201, json!({"id": count + 1000})),
+                Some(id) if (1000..count + 1000).contains(&id) => Reply::status(500),
+                _ => Reply::status(404),
+            }
+        })
+    };
+    let (server, fresh, project) = (serve(), serve(), reads(&[]));
+    let delete = "{delete: {parameters: [{name: id, in: path, required: true, schema: {type: integer}}]}}";
+    project.write("api.yaml", format!("openapi: 3.0.0\npaths:\n  /notes: {{post: {{}}}}\n  /notes/{{id}}: {delete}"));
+    // The one request of the hunt creates a note, so only the clean-up deletes.
+    hunt(&project, &server, "--set schedule.requestsBeforeStopping=1", 1);
+    project.run(&format!("test sendra-out/faults --url {}", fresh.url)).exits(4).says("F100");
+}

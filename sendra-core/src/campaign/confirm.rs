@@ -131,7 +131,11 @@ impl Campaign {
             (entry.case.clone(), entry.spare.clone())
         };
         let kind = case.fault.kind;
-        let shows = |draft: &Draft| self.replay(draft, kind.code).is_some_and(|(faults, _)| !faults.is_empty());
+        // A proxy answers 502 to whatever comes after a crash, so a gateway's error must show twice in a row.
+        let times = if kind.code == 121 { 2 } else { 1 };
+        let shows = |draft: &Draft| {
+            (0..times).all(|_| self.replay(draft, kind.code).is_some_and(|(faults, _)| !faults.is_empty()))
+        };
         let with = |case: &Case, suspects: &[_]| Case {
             draft: Draft { after: [&case.draft.after, suspects].concat(), ..case.draft.clone() },
             ..case.clone()

@@ -145,11 +145,11 @@ impl Campaign {
     }
 
     /// Whether the thing is gone now.
-    fn remove(&self, thing: &Step, seat: &Seat, dice: &mut Dice) -> bool {
+    fn remove(&self, thing: &Arc<Step>, seat: &Seat, dice: &mut Dice) -> bool {
         let Some(undo) = thing.undo.get().filter(|_| thing.is_alive()) else { return true };
-        let Some(sent) =
-            self.send(crate::generate::Draft { after: vec![], ..undo.clone() }, Errand::CleanUp, seat, dice)
-        else {
+        // Should the deletion show a fault, its file must create the thing first.
+        let draft = crate::generate::Draft { after: vec![thing.clone()], ..undo.clone() };
+        let Some(sent) = self.send(draft, Errand::CleanUp, seat, dice) else {
             return false;
         };
         let is_gone = matches!(sent.step.status, 200..300 | 404 | 410);
