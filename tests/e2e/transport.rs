@@ -185,3 +185,16 @@ fn on_a_connection_that_closed_a_read_is_sent_again_and_a_write_is_not() {
         assert_eq!(server.calls().len(), sent);
     }
 }
+
+#[test]
+fn a_write_after_a_crash_is_not_lost_on_the_closing_connection() {
+    let server = Server::start(|_| {
+        Reply::Raw(Box::new(|out| {
+            out.write_all(b"HTTP/1.1 500 Oops\r\nContent-Length: 2\r\n\r\nno")?;
+            std::thread::sleep(std::time::Duration::from_millis(200));
+            Ok(())
+        }))
+    });
+    let project = Project::with(&[("a.yaml", "{method: POST, url: '{{base_url}}', assertions: {status: 500}}")]);
+    project.run(&format!("test a.yaml --repeat 3 --url {}", server.url)).exits(0);
+}

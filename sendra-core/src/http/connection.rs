@@ -41,7 +41,7 @@ impl Connector<Box<dyn Transport>> for Watcher {
     fn connect(&self, _: &ConnectionDetails, made: Option<Box<dyn Transport>>) -> Result<Option<Watched>, Error> {
         // A proxy's tunnel is watched too, and its handshake is not the request.
         PROGRESS.set(Progress { connected_now: true, ..Progress::default() });
-        Ok(made.map(|inner| Watched { inner, just_read: false }))
+        Ok(made.map(|inner| Watched { inner, just_read: false, saw_crash: false }))
     }
 }
 
@@ -49,6 +49,8 @@ impl Connector<Box<dyn Transport>> for Watcher {
 pub(super) struct Watched {
     inner: Box<dyn Transport>,
     just_read: bool,
+    /// Servers often close a connection a moment after a crash, without saying so. The next write would be lost.
+    saw_crash: bool,
 }
 
 /// Rounds the time left up, so that the socket's timeout need not be set anew for every read and write.
@@ -74,6 +76,7 @@ impl Transport for Watched {
     fn await_input(&mut self, timeout: NextTimeout) -> Result<bool, Error> {
         self.just_read = self.inner.await_input(coarse(timeout))?;
         if self.just_read {
+            self.saw_crash |= self.inner.buffers().input().starts_with(b"HTTP/1.1 500");
             PROGRESS.set(Progress { answered: true, ..PROGRESS.get() });
         }
         Ok(self.just_read)
@@ -81,7 +84,7 @@ impl Transport for Watched {
 
     /// ureq probes a connection when it pools it and again when it takes it out. The second is enough.
     fn is_open(&mut self) -> bool {
-        std::mem::take(&mut self.just_read) || self.inner.is_open()
+        !self.saw_crash && (std::mem::take(&mut self.just_read) || self.inner.is_open())
     }
 
     fn is_tls(&self) -> bool {
