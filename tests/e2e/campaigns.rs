@@ -376,3 +376,33 @@ fn the_file_for_a_crash_in_a_deletion_creates_the_thing_first() {
     hunt(&project, &server, "--set schedule.requestsBeforeStopping=1", 1);
     project.run(&format!("test sendra-out/faults --url {}", fresh.url)).exits(4).says("F100");
 }
+
+#[test]
+fn a_crash_on_a_listed_thing_is_saved_with_the_steps_that_create_one() {
+    // Creation fails during the hunt, so the only note that the run knows is one that was there before.
+    let serve = |old_notes: Vec<u64>| {
+        let (notes, is_hunting) = (std::sync::Mutex::new(old_notes.clone()), !old_notes.is_empty());
+        let calls = std::sync::atomic::AtomicU64::new(0);
+        Server::start(move |call| {
+            let (mut notes, count) = (notes.lock().unwrap(), calls.fetch_add(1, std::sync::atomic::Ordering::SeqCst));
+            match call.path().strip_prefix("/notes/").map(|id| id.parse().is_ok_and(|id| notes.contains(&id))) {
+                Some(exists) => Reply::status(if exists { 500 } else { 404 }),
+                None if call.method == "GET" => Reply::json(200, notes.iter().map(|id| json!({"id": id})).collect()),
+                None if is_hunting && count < 3 => Reply::status(409),
+                None => {
+                    notes.push(count + 5000);
+                    Reply::json(201, json!({"id": count + 5000}))
+                }
+            }
+        })
+    };
+    let (server, fresh, project) = (serve(vec![4242]), serve(vec![]), reads(&[]));
+    let create = "{responses: {201: {content: {application/json: {schema: {properties: {id: {type: integer}}}}}}}}";
+    let read = "{parameters: [{name: id, in: path, required: true, schema: {type: integer}}]}";
+    project.write(
+        "api.yaml",
+        format!("openapi: 3.0.0\npaths:\n  /notes: {{get: {{}}, post: {create}}}\n  /notes/{{id}}: {{get: {read}}}"),
+    );
+    hunt(&project, &server, "--seed 1 --set schedule.requestsBeforeStopping=3", 1);
+    project.run(&format!("test sendra-out/faults --url {}", fresh.url)).exits(4).says("F100");
+}

@@ -126,9 +126,9 @@ impl Campaign {
         if !has_time() {
             return;
         }
-        let (case, spare) = {
+        let (case, spare, rests_on_reads) = {
             let entry = &self.problems.lock().entries[index];
-            (entry.case.clone(), entry.spare.clone())
+            (entry.case.clone(), entry.spare.clone(), entry.rests_on_reads())
         };
         let kind = case.fault.kind;
         // A proxy answers 502 to whatever comes after a crash, so a gateway's error must show twice in a row.
@@ -151,7 +151,13 @@ impl Campaign {
         let mut unlisted = case.clone();
         unlisted.draft.links.retain(|link| link.known.source.as_ref().is_some_and(|step| step.created));
         let unlisted = (unlisted.draft.links.len() < case.draft.links.len()).then_some(unlisted);
-        let mut candidates = [Some(case.clone()), spare, unlisted].into_iter().flatten().chain(one_by_one);
+        // Leftovers may let such a request replay here and not on a fresh server, so a crash is first tried on new things.
+        let is_movable = rests_on_reads && kind.code == 100;
+        let moved = is_movable
+            .then(|| self.generator.on_new_things(&case.draft))
+            .flatten()
+            .map(|draft| Case { draft, ..case.clone() });
+        let mut candidates = [moved, Some(case.clone()), spare, unlisted].into_iter().flatten().chain(one_by_one);
         let confirmed = candidates
             .next()
             .filter(|case| shows(&case.draft))

@@ -61,6 +61,10 @@ pub(super) struct Problems {
 }
 
 impl Entry {
+    /// Whether it takes a value from a read, which a fresh server may answer with an empty list.
+    pub fn rests_on_reads(&self) -> bool {
+        rank(&self.case.draft).0 > 0
+    }
     /// A fault of state or access counts only once a replay has shown it without other traffic.
     pub fn is_certain(&self) -> bool {
         self.case.fault.kind.scope != Scope::Series || self.replay == Replay::Confirmed

@@ -85,6 +85,31 @@ impl Generator {
         (step, sightings)
     }
 
+    /// The same request about things that are created for it, as in a generated suite. Values outside its path stay.
+    pub(crate) fn on_new_things(&self, draft: &Draft) -> Option<Draft> {
+        let (operation, strategies) = (self.operation(draft.operation), &self.brief.plan.strategies);
+        let nominal = strategies.iter().find(|strategy| strategy.kind == super::StrategyKind::Nominal)?;
+        let (memory, sources) = (Mutex::default(), nominal.sources.ranked().observing());
+        let mut dice = Dice {
+            rng: self.rng(operation, 5, 0),
+            sources: &sources,
+            memory: Some(&memory),
+            lessons: None,
+            fullness: 0.0,
+        };
+        self.imagine_prerequisites(operation, &memory, &mut dice, &mut vec![]);
+        let base = self.nominal(operation, &mut dice).ok()?;
+        let mut moved = Draft { links: vec![], after: vec![], ..draft.clone() };
+        for link in base.links {
+            let crate::coverage::Root::Parameter(index) = link.root else { continue };
+            if index < operation.path_parameters().len() && draft.known(index).is_some() {
+                moved.parameters[index].clone_from(&base.parameters[index]);
+                moved.links.push(link);
+            }
+        }
+        Some(moved)
+    }
+
     /// Gives a creation the request that deletes its thing, if the plan allows one.
     pub(crate) fn plan_undo(&self, step: &Arc<Step>, sightings: &[Sighting], dice: &mut Dice) -> Option<()> {
         let family = self.document.family(step.draft.operation).filter(|_| step.created)?;
