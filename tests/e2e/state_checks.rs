@@ -101,7 +101,8 @@ fn answer(bug: u16, call: &Call, (notes, last): &mut (Notes, u64)) -> Reply {
 }
 
 fn serve(bug: u16) -> Server {
-    let state = Mutex::default();
+    // Ids that no guess hits, so that every file has the steps that create its note.
+    let state = Mutex::new((Notes::new(), 7_654_000));
     Server::start(move |call| answer(bug, call, &mut state.lock().unwrap()))
 }
 

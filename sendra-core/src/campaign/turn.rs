@@ -16,6 +16,9 @@ use crate::faults::Past;
 use crate::generate::{Dice, Draft, Hazard, Purpose, Series, Sources, StrategyKind};
 use crate::openapi::Operation;
 
+/// Successes after which an operation is probed with whatever ids it took.
+const PATIENCE_FOR_IDS: u64 = 20;
+
 impl Campaign {
     pub(super) fn work(&self, seat: &Seat) {
         let strategies = &self.generator.brief.plan.strategies;
@@ -169,7 +172,13 @@ impl Campaign {
         let (series, first) = {
             let mut state = self.states[operation.index].lock();
             // Each in turn, since a slow creation may get only a few.
-            let probe = probing.get(state.probes).filter(|_| accepted.is_some()).inspect(|_| state.probes += 1);
+            // An id that was a lucky guess would not replay, so a probe waits a while for one that is known.
+            let is_sound = |draft: &Draft| {
+                state.successes >= PATIENCE_FOR_IDS
+                    || (0..operation.path_parameters().len()).all(|index| draft.known(index).is_some())
+            };
+            let can_probe = accepted.as_ref().is_some_and(is_sound);
+            let probe = probing.get(state.probes).filter(|_| can_probe).inspect(|_| state.probes += 1);
             let series = probe.or_else(|| {
                 creating
                     .get(state.series % creating.len().max(1))
