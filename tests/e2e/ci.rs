@@ -113,3 +113,11 @@ fn help_completions_and_colour() {
         [false, true, false]
     );
 }
+
+#[test]
+fn the_page_indents_a_compact_json_reply() {
+    let server = crate::support::Server::start(|_| crate::support::Reply::json(500, serde_json::json!([[7]])));
+    let project = Project::with(&[("a.yaml", "{method: GET, url: '{{base_url}}', assertions: {status: 200}}")]);
+    project.run(&format!("test a.yaml --url {} --html r.html", server.url)).exits(4);
+    assert!(project.read("r.html").contains("[\n  [\n    7\n  ]\n]"));
+}

@@ -40,7 +40,9 @@ pub fn message(title: &str, first_line: &str, headers: &Headers, body: &str) -> 
     let lines: String = headers.iter().take(20).map(|(name, value)| format!("\n{name}: {}", cut(value, 120))).collect();
     let body = serde_json::from_str::<serde_json::Value>(body)
         .ok()
-        .filter(|json| body.len() < LONGEST_BODY && *json == body.trim())
+        .filter(|json| {
+            body.len() < LONGEST_BODY && serde_json::to_string(json).is_ok_and(|compact| compact == body.trim())
+        })
         .map_or(body.to_owned(), |json| format!("{json:#}"));
     copyable(title, format!("{}{lines}\n\n{}", cut(first_line, 400), cut(&body, LONGEST_BODY)).trim_end())
 }
