@@ -32,6 +32,8 @@ impl Campaign {
             let next = self.schedule.lock().next(seat.number);
             match next {
                 Next::Finished => return,
+                // Every wait ends at the deadline, a moment before the owner stops the hunt.
+                Next::Take(_) if Instant::now() >= self.deadline() => return,
                 Next::Wait => std::thread::sleep(Duration::from_millis(2)),
                 Next::Take(turn) => {
                     if !turn.is_lap
