@@ -83,7 +83,7 @@ pub(super) struct Tally {
     pub findings: Vec<Value>,
     pub with_nothing_wrong: u64,
     pub busy: Duration,
-    /// The requests whose connection broke since the last reply.
+    /// The requests whose connection broke lately, each with the count of replies at that time.
     pub last_in_flight: Vec<(u64, Prepared)>,
     pub last_failure: String,
     started: Instant,

@@ -296,14 +296,15 @@ impl<'a> Session<'a> {
         suffix: &str,
     ) -> Vec<Outcome> {
         let (file, mut outcomes) = (&loaded.file, Vec::with_capacity(loaded.steps.len()));
+        // Where all is skipped there is nothing to tear down, and a teardown that passed would look like a test.
+        let all_skipped = file.requests.iter().all(|request| request.skip.is_some());
         for &index in loaded.steps.iter().filter(|&&index| wanted(index)) {
             let (request, is_teardown) = file
                 .requests
                 .get(index)
                 .map_or_else(|| (&file.teardown[index - file.requests.len()], true), |request| (request, false));
-            // Where all is skipped there is nothing to tear down, and a teardown that passed would look like a test.
-            if if is_teardown { file.requests.iter().all(|request| request.skip.is_some()) } else { self.is_stopped() }
-            {
+            let is_left_out = if is_teardown { all_skipped } else { self.is_stopped() };
+            if is_left_out {
                 continue;
             }
             let mut outcome = pass.step(request, index);
