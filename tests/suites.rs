@@ -134,7 +134,7 @@ fn every_document_generates_and_its_suite_covers_its_keywords() {
                 .suite(operation, Cases::All, "")
                 .map_err(|reason| skipped.push(format!("{}: {reason}", operation.name)))
                 .unwrap_or_default();
-            for request in cases.iter().flat_map(|case| &case.sends) {
+            for request in cases.iter().flat_map(|case| generator.sends(case)) {
                 covered.record(
                     &document,
                     &Exchange::new(request.clone(), Ok(Response::new(200, Default::default(), ""))),

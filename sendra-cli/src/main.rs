@@ -9,8 +9,6 @@ mod html;
 mod interrupt;
 mod terminal;
 
-use std::process::ExitCode;
-
 use args::{Cli, Command};
 use terminal::{Out, RED, say};
 
@@ -52,14 +50,16 @@ fn dispatch(command: Command, out: &mut Out) -> Exit {
     }
 }
 
-fn main() -> ExitCode {
+fn main() {
     let mut out = Out::stdout();
     let result = Cli::from_process().and_then(|cli| dispatch(cli.command, &mut out));
     // Results that could not be written are no success, whatever they were.
     let trouble = result.as_ref().map_or(1, |code| if *code == 0 { 1 } else { *code });
     let written = out.finish().or_exit(trouble);
-    ExitCode::from(result.and_then(|code| written.map(|()| code)).unwrap_or_else(|Failure(code, error)| {
+    let code = result.and_then(|code| written.map(|()| code)).unwrap_or_else(|Failure(code, error)| {
         say!(Out::stderr(), RED => "error", ": {error}");
         code
-    }))
+    });
+    // All is written. An ordinary exit would have the allocator hand its memory back page by page.
+    signal_hook::low_level::exit(code.into())
 }

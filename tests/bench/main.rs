@@ -1,8 +1,10 @@
 //! Measures each speed target side by side with what it is compared to. `docs/performance.md` has the method.
 #![allow(clippy::unwrap_used, clippy::expect_used, reason = "a benchmark")]
 
+mod bare_loop;
 mod rig;
 mod scale;
+mod slow_server;
 mod targets;
 
 fn main() {

@@ -8,12 +8,13 @@ use std::time::{Duration, Instant};
 use serde_json::{Value, json};
 
 pub const SENDRA: &str = env!("CARGO_BIN_EXE_sendra");
-const BODY: &str = r#"{"id":1,"name":"Rex","status":"available","photoUrls":["a"]}"#;
+pub const BODY: &str = r#"{"id":1,"name":"Rex","status":"available","photoUrls":["a"]}"#;
 
 pub struct Rig {
     folder: tempfile::TempDir,
     nginx: Child,
     pub url: String,
+    pub tls_url: String,
 }
 
 #[derive(Clone, Copy)]
@@ -25,19 +26,30 @@ pub struct Cost {
 impl Rig {
     pub fn start() -> Self {
         let folder = tempfile::tempdir().unwrap();
-        let address = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+        let [address, tls] =
+            [(); 2].map(|()| TcpListener::bind("127.0.0.1:0").unwrap()).map(|port| port.local_addr().unwrap());
+        let identity = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
+        std::fs::write(folder.path().join("cert.pem"), identity.cert.pem()).unwrap();
+        std::fs::write(folder.path().join("key.pem"), identity.signing_key.serialize_pem()).unwrap();
         let config = format!(
             "daemon off; master_process off; pid nginx.pid; error_log stderr emerg; events {{}}
             http {{ access_log off; keepalive_requests 100000000; default_type application/json;
             client_body_temp_path body; server {{ listen {address};
+            listen {tls} ssl; ssl_certificate cert.pem; ssl_certificate_key key.pem;
             location /files/ {{ root .; }} location / {{ return 200 '{BODY}'; }} }} }}"
         );
         std::fs::write(folder.path().join("nginx.conf"), config).unwrap();
-        let nginx = Command::new("nginx").args(["-c", "nginx.conf", "-p"]).arg(folder.path()).spawn().expect("nginx");
+        let nginx = Command::new("nginx")
+            .arg("-c")
+            .arg(folder.path().join("nginx.conf"))
+            .arg("-p")
+            .arg(folder.path())
+            .spawn()
+            .expect("nginx");
         while TcpStream::connect(address).is_err() {
             std::thread::sleep(Duration::from_millis(20));
         }
-        Self { folder, nginx, url: format!("http://{address}") }
+        Self { folder, nginx, url: format!("http://{address}"), tls_url: format!("https://{tls}") }
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
@@ -56,7 +68,10 @@ impl Rig {
     /// Runs a program under GNU time, with its stdout in the file `stdout`. It must exit with one of `codes`.
     pub fn run(&self, program: &str, line: &str, codes: &[i32]) -> Cost {
         let mut command = Command::new("time");
-        command.args(["-q", "-f", "%M", "-o", "peak", program]).args(line.split(' ')).current_dir(self.path(""));
+        command
+            .args(["-q", "-f", "%M", "-o", "peak", program])
+            .args(line.split_whitespace())
+            .current_dir(self.path(""));
         command.stdout(std::fs::File::create(self.path("stdout")).unwrap()).stderr(Stdio::null());
         let started = Instant::now();
         let code = command.status().expect("GNU time").code().unwrap();
@@ -66,20 +81,19 @@ impl Rig {
         Cost { seconds, megabytes: kilobytes / 1000.0 }
     }
 
-    /// A request with a status and two JSON-path assertions.
-    pub fn request(&self, number: usize) -> String {
-        format!(
-            "name: r{number}\nmethod: GET\nurl: {}/pet/{number}\nassertions:\n  status: 200\n  json:\n    $.id: 1\n    $.name: Rex\n",
-            self.url
-        )
+    /// The seconds that a program takes by itself, which must succeed.
+    pub fn time(&self, program: &str, line: &str) -> f64 {
+        let mut command = Command::new(program);
+        command.args(line.split_whitespace()).current_dir(self.path("")).stdout(Stdio::null()).stderr(Stdio::null());
+        seconds(|| assert!(command.status().unwrap().success(), "{program} {line}"))
     }
 
-    pub fn write_files(&self, folder: &str, count: usize) {
-        (0..count).for_each(|number| self.write(&format!("{folder}/{number}.yaml"), &self.request(number)));
+    pub fn write_files(&self, folder: &str, count: usize, url: &str) {
+        (0..count).for_each(|number| self.write(&format!("{folder}/{number}.yaml"), &request(url, number)));
     }
 
     pub fn write_collection(&self, name: &str, count: usize) {
-        let item = |number| format!("- {}\n", self.request(number).trim_end().replace('\n', "\n  "));
+        let item = |number| format!("- {}\n", request(&self.url, number).trim_end().replace('\n', "\n  "));
         self.write(name, &format!("requests:\n{}", (0..count).map(item).collect::<String>()));
     }
 
@@ -108,6 +122,13 @@ impl Drop for Rig {
     }
 }
 
+/// A request with a status and two JSON-path assertions.
+fn request(url: &str, number: usize) -> String {
+    format!(
+        "name: r{number}\nmethod: GET\nurl: '{url}/pet/{number}'\nassertions:\n  status: 200\n  json:\n    $.id: 1\n    $.name: Rex\n"
+    )
+}
+
 /// The path that an environment variable gives.
 pub fn given(variable: &str) -> String {
     std::env::var(variable).expect(variable)
@@ -117,13 +138,13 @@ pub fn petstore() -> String {
     format!("{}/documents/services/swagger-petstore.json", given("SENDRA_SHARED"))
 }
 
-/// A JSON array of about so many megabytes, in which one value in a thousand depends on `edition`.
-pub fn records(megabytes: usize, edition: usize, reversed: bool) -> String {
+/// A JSON array of about so many kilobytes, in which one value in a thousand depends on `edition`.
+pub fn records(kilobytes: usize, edition: usize, reversed: bool) -> String {
     let record = |id: usize| {
         let stock = if id.is_multiple_of(1000) { edition } else { 7 };
         json!({"id": id, "title": format!("Volume {id} of the collected works"), "tags": ["a", "b"], "shelf": {"stock": stock}})
     };
-    let mut all: Vec<_> = (0..megabytes * 10_000).map(record).collect();
+    let mut all: Vec<_> = (0..kilobytes * 10).map(record).collect();
     if reversed {
         all.reverse();
     }

@@ -22,15 +22,18 @@ fn parsing(text: &str) -> f64 {
 }
 
 pub fn files(rig: &Rig) {
-    let time = |program: &str, line: &str| rig.run(program, line, &[0]).seconds;
-    rig.write_files("ours", 5000);
+    let time = |program: &str, line: &str| rig.time(program, line);
+    rig.write_files("ours", 5000, &rig.url);
     for number in 0..5000 {
         let asserts = "HTTP 200\n[Asserts]\njsonpath \"$.id\" == 1\njsonpath \"$.name\" == \"Rex\"\n";
         rig.write(&format!("hurl/{number}.hurl"), &format!("GET {}/pet/{number}\n{asserts}", rig.url));
     }
-    faster("5,000 files, Hurl", medians(5, || time(SENDRA, "test ours"), || time(&given("HURL"), "--test hurl")));
+    let hurl = || time(&given("HURL"), "--test hurl");
+    faster("5,000 files, Hurl", medians(11, || time(SENDRA, "test ours"), hurl));
+    faster("a bare loop over them, Hurl", medians(11, || seconds(|| crate::bare_loop::run(&rig.path("ours"))), hurl));
     rig.write_collection("all.yaml", 5000);
-    for (what, line, rounds) in [("one file", "test ours/0.yaml", 201), ("a collection of 5,000", "test all.yaml", 9)] {
+    for (what, line, rounds) in [("one file", "test ours/0.yaml", 1001), ("a collection of 5,000", "test all.yaml", 9)]
+    {
         let measured = medians(rounds, || time(SENDRA, line), || time(&given("SENDRA_0_1"), line));
         faster(&format!("{what}, Sendra 0.1.0"), measured);
     }
@@ -80,7 +83,7 @@ pub fn coverage(rig: &Rig) {
 
 pub fn drift(_: &Rig) {
     for (megabytes, unordered) in [(10, false), (10, true), (100, false), (100, true)] {
-        let (old, new) = (records(megabytes, 1, false), records(megabytes, 2, unordered));
+        let (old, new) = (records(megabytes * 1000, 1, false), records(megabytes * 1000, 2, unordered));
         let noise: Noise =
             serde_json::from_value(if unordered { json!({"unordered": ["$"]}) } else { json!({}) }).unwrap();
         let headers = || [("content-type", "application/json")].into_iter().collect();
@@ -93,6 +96,6 @@ pub fn drift(_: &Rig) {
             })
         };
         let what = format!("two replies of {megabytes} MB{}", if unordered { ", unordered" } else { "" });
-        times_parsing(&what, medians(if megabytes > 10 { 1 } else { 5 }, comparing, || parsing(&old) + parsing(&new)));
+        times_parsing(&what, medians(5, comparing, || parsing(&old) + parsing(&new)));
     }
 }

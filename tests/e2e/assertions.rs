@@ -68,3 +68,14 @@ fn a_failure_points_out_a_likely_typo_and_shows_a_short_diff() {
         "expected (-) and got (+):\n@@\n   2498,\n   2499,\n-  7,\n+  2500,\n   2501,\n   2502,"
     );
 }
+
+#[test]
+fn a_misspelt_keyword_in_a_schema_is_a_hard_error() {
+    let failure = |schema| evaluate("{}", &format!("json_schema: {{$: {schema}}}")).results[0].failure.clone();
+    assert!(failure("{properties: {a: {allOf: [{requird: [b]}]}}}").unwrap().contains("did you mean `required`?"));
+    assert!(failure("{minlength: 1}").unwrap().contains("`minLength`"));
+    assert_eq!(
+        failure("{id: a, example: {typ: 1}, nullable: true, title: t, x-typ: 1, properties: {typo: {default: 1}}}"),
+        None
+    );
+}

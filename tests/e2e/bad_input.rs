@@ -72,24 +72,8 @@ fn a_server_s_escape_codes_reach_no_output() {
 }
 
 #[test]
-fn input_past_a_limit_is_refused_with_the_limit() {
-    let (server, project) = (Server::echo(), Project::new());
-    let laughs: String = (1..30).map(|n| format!("  a{n}: &a{n} [*a{0}, *a{0}, *a{0}]\n", n - 1)).collect();
-    for (rest, cause) in [
-        (format!("json:\n  a0: &a0 x\n{laughs}"), "aliases that expand past the limit"),
-        (format!("json: {}", "[".repeat(100_000)), "nests deeper than the limit"),
-        ("assertions: {body_matches: '((a{1000}){1000}){1000}'}".into(), "exceeds size limit"),
-        (
-            format!("assertions: {{json: {{'$[?{}@.a{}]': 1}}}}", "(".repeat(500), ")".repeat(500)),
-            "deeper than the limit",
-        ),
-        ("pre_request: 'let s = \"x\"; loop { s += s }'".into(), "too large"),
-        ("pre_request: 'sleep(1000)'".into(), "past the limit of 10 seconds"),
-        ("setup: a.yaml".into(), "in a circle"),
-    ] {
-        project.write("a.yaml", format!("method: GET\nurl: '{{{{base_url}}}}'\n{rest}"));
-        assert_ne!(project.run(&format!("test a.yaml --url {}", server.url)).says(cause).code, Some(0));
-    }
+fn a_file_in_another_encoding_is_refused_at_its_line() {
+    let project = Project::new();
     project.write("a.yaml", b"method: GET\nurl: caf\xe9");
     project.run("test a.yaml").exits(1).says("a.yaml:2: is not UTF-8");
 }

@@ -406,3 +406,48 @@ fn a_crash_on_a_listed_thing_is_saved_with_the_steps_that_create_one() {
     hunt(&project, &server, "--seed 1 --set schedule.requestsBeforeStopping=3", 1);
     project.run(&format!("test sendra-out/faults --url {}", fresh.url)).exits(4).says("F100");
 }
+
+#[test]
+fn an_address_that_only_redirects_tests_nothing_unless_the_document_says_so() {
+    let (project, server) = (reads(&["a"]), Server::start(|_| Reply::status(301).with("Location", "/elsewhere")));
+    let test = |code| {
+        project.run("generate api.yaml --out suite").exits(0);
+        project.run(&format!("test suite --url {}", server.url)).exits(code);
+    };
+    hunt(&project, &server, "--set schedule.requestsBeforeStopping=30", 3);
+    test(1);
+    project.write("api.yaml", project.read("api.yaml").replace("default:", "301:"));
+    hunt(&project, &server, "--set schedule.requestsBeforeStopping=30", 0);
+    test(0);
+}
+
+#[test]
+fn adding_somebody_to_a_team_does_not_make_them_ours_to_delete() {
+    let document = "openapi: 3.0.0
+paths:
+  /teams/{team}/users:
+    parameters: [{name: team, in: path, required: true, schema: {type: integer}}]
+    post: {requestBody: {required: true, content: {application/json: {schema: {required: [userId], properties: {userId: {enum: [7]}}}}}}, responses: {201: {}}}
+  /users/{id}:
+    delete: {parameters: [{name: id, in: path, required: true, schema: {type: integer}}], responses: {204: {}}}";
+    let project = Project::with(&[("api.yaml", document), ("settings.yaml", "checks: {invalidDataAccepted: false}")]);
+    let server = Server::start(|call| match call.json()["userId"] == 7 {
+        true => Reply::json(201, json!({"id": 7})),
+        false => Reply::status(404),
+    });
+    hunt(&project, &server, "--set schedule.requestsBeforeStopping=500", 0);
+    assert!(
+        server.lines().iter().any(|line| line.starts_with("DELETE"))
+            && !server.lines().contains(&"DELETE /users/7".into())
+    );
+}
+
+#[test]
+fn a_document_cannot_send_the_run_to_another_origin() {
+    let other = Server::echo();
+    let document =
+        json!({"openapi": "3.0.0", "x-sendra-name": format!("{}/api.json", other.url), "paths": {"/a": {"get": {}}}});
+    let server = Server::start(move |_| Reply::json(200, document.clone()));
+    Project::new().run(&format!("campaign {}/api.json --set schedule.requestsBeforeStopping=5", server.url)).exits(0);
+    assert_eq!((other.lines(), server.lines().contains(&"GET /a".into())), (vec![], true));
+}

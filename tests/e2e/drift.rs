@@ -69,6 +69,7 @@ fn each_change_has_its_risk() {
         (r#"[{"a":1,"b":1},{"a":2,"b":2}]"#, r#"[{"a":1},{"a":2,"b":2}]"#, BROKEN),
         (r#"[{"a":1},{"a":2}]"#, r#"[{"a":"1"},{"a":2}]"#, BROKEN),
         (r#"[{"id":1,"x":1},{"id":2}]"#, r#"[{"id":2}]"#, VALUES),
+        (r#"[{"id":1}]"#, r#"[{"id":1},{"id":2,"x":1}]"#, "MEDIUM SCHEMA_ADDED"),
         ("[1,2,3]", "[9,2,3]", VALUES),
         ("[1,2,3]", "[2,3]", VALUES),
         ("[1,2,3]", "[3,2,1]", VALUES),
@@ -330,4 +331,20 @@ fn the_id_of_a_new_thing_is_noise_in_later_reads() {
     project.run(&format!("accept a.yaml --snapshots --url {}", server.url)).exits(0);
     project.run(&format!("test a.yaml --snapshots --url {}", server.url)).exits(0);
     assert!(!project.read("a.yaml.snap.json").contains("$[*].stars"));
+}
+
+#[test]
+fn skipping_a_failing_test_is_no_fix() {
+    let (server, project) = (Server::echo(), Project::new());
+    for (report, key) in [("old", "tags"), ("new", "skip")] {
+        project.write(
+            "a.yaml",
+            format!("{{name: a, {key}: later, method: GET, url: '{}', assertions: {{status: 1}}}}", server.url),
+        );
+        project.run(&format!("test a.yaml --report {report}.json"));
+    }
+    assert_eq!(
+        column(&project.run("diff old.json new.json --json").exits(1).json()["changes"], "/change"),
+        json!(["changed"])
+    );
 }

@@ -1,4 +1,4 @@
-//! Feeds the parsers that we wrote with damaged input. `FUZZ_ROUNDS` makes the search longer.
+//! Feeds the parsers that we wrote with damaged input. `FUZZ_SECONDS` makes each search go on that long.
 
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng, rngs::StdRng};
@@ -13,9 +13,12 @@ const PIECES: &str = "{{ }} { } | ' \" \\ $ $' % %2 %FF ~ ~1 # / .. ? & = ; : @ 
 
 /// Calls `parse` with the samples, each cut, spliced and sprinkled with awkward pieces.
 fn fuzz(samples: &[&str], parse: impl Fn(&str)) {
-    let rounds = std::env::var("FUZZ_ROUNDS").map_or(300, |rounds| rounds.parse().unwrap());
-    let (mut rng, pieces) = (StdRng::seed_from_u64(rounds), PIECES.split(' ').chain([" "]).collect::<Vec<_>>());
-    for _ in 0..rounds {
+    let (seconds, started) =
+        (std::env::var("FUZZ_SECONDS").map_or(0, |seconds| seconds.parse().unwrap()), std::time::Instant::now());
+    let (mut rng, pieces) = (StdRng::seed_from_u64(seconds), PIECES.split(' ').chain([" "]).collect::<Vec<_>>());
+    let mut rounds = 0;
+    while rounds < 300 || started.elapsed().as_secs() < seconds {
+        rounds += 1;
         let mut text: Vec<char> = samples.choose(&mut rng).unwrap().chars().collect();
         for _ in 0..rng.random_range(1..5) {
             let start = rng.random_range(0..=text.len());
@@ -26,6 +29,7 @@ fn fuzz(samples: &[&str], parse: impl Fn(&str)) {
         let text = String::from_iter(text);
         assert!(std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| parse(&text))).is_ok(), "{text:?}");
     }
+    println!("{rounds} rounds");
 }
 
 #[test]

@@ -80,3 +80,32 @@ fn a_postman_variable_that_is_used_as_a_credential_is_a_secret_whatever_its_name
     let output = Project::with(&[("c.json", &collection)]).run("import postman c.json").exits(0).says("a: ${A}");
     assert!(!output.stdout.contains("planted"));
 }
+
+#[test]
+fn a_secret_in_a_body_of_text_becomes_a_variable() {
+    let (server, project) = (Server::echo(), Project::new());
+    for (number, body) in [
+        r#"{"n": 12345678901234567890123, "password": "planted-1"}"#,
+        "<a><s:Password Type=\"x\">planted-1</s:Password><b>planted-1</b></a>",
+        "--x\r\nContent-Disposition: form-data; name=\"password\"\r\n\r\nplanted-1\r\n--x--",
+        "a&password=planted-1",
+    ]
+    .into_iter()
+    .enumerate()
+    {
+        let command =
+            shlex::try_join(["curl", &server.url, "-H", "Content-Type: text/plain", "--data-raw", body]).unwrap();
+        assert!(
+            project.command(&format!("import curl -o {number}.yaml")).arg(command).output().unwrap().status.success()
+        );
+        assert!(!project.read(&format!("{number}.yaml")).contains("planted"), "{body}");
+        project.run_with(&format!("run {number}.yaml"), &[("PASSWORD", "planted-1")]).exits(0);
+        assert_eq!(server.calls()[number].body, body.as_bytes());
+    }
+}
+
+#[test]
+fn a_password_that_is_a_field_s_name_spoils_nothing() {
+    let imported = Project::new().run("import curl 'curl -u ana:password -d password=password example.com'");
+    imported.exits(0).says("pass: '{{password}}'").says("password: '{{password}}'");
+}

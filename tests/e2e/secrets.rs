@@ -21,6 +21,7 @@ requests:
   - {name: key, method: POST, url: '{{base_url}}/echo', auth: {api_key: {in: query, name: q, value: planted&query}}}
   - {name: header, method: POST, url: '{{base_url}}/echo', headers: {X-Api-Key: planted-header, Cookie: sid=planted-cookie}}
   - {name: variables, method: POST, url: '{{base_url}}/echo?m={{marked}}', json: ['{{env}}', '{{dotenv}}', '{{flag}}', '{{password}}', '{{marked}}'], capture: {copy: '$.json[0]'}}
+  - {name: literal, method: POST, url: '{{base_url}}/echo?access_token=planted-in-url', query: {api_key: planted-in-query}}
   - {name: form, method: POST, url: '{{base_url}}/echo', form: {m: '{{marked}}'}}
 ";
 
@@ -41,6 +42,10 @@ fn no_output_holds_a_secret() {
             server.url.replace("//", "//ana:planted-url@")
         ),
     );
+    project.write(
+        "in/c.yaml",
+        project.read("in/b.yaml").replace("planted-url", "planted-verbatim").replacen('{', "{verbatim: true, ", 1),
+    );
     let sending = format!(
         "--url {} -v -H 'X-Tenant: planted-flag-header' --auth header:X-Other=planted-auth --secret flag=planted-flag --var password=planted-var --env-file in/.env",
         server.url
@@ -60,6 +65,9 @@ fn no_output_holds_a_secret() {
             exports("test")
         ),
         format!("test in --json --show-captures {sending} {spec}"),
+        "diff out/r.yaml out/all.json --html out/diff.html".into(),
+        "import har out/t.har".into(),
+        "coverage in/api.yaml out/t.har --json".into(),
         format!("generate in/api.yaml --out out/generated {sending}"),
         format!(
             "campaign in/api.yaml --budget 1s --out out/campaign --store --auth planted-sole-key {sending} {}",
@@ -68,13 +76,19 @@ fn no_output_holds_a_secret() {
     ] {
         let output = project.run_with(&line, &[("FROM_PROCESS", "planted-process")]);
         assert!(matches!(output.code, Some(0 | 1 | 4)) && !output.stdout.is_empty(), "{line}: {}", output.stderr);
+        if line.contains("--show-captures") {
+            project.write("out/all.json", &output.stdout);
+        }
         seen.extend([output.stdout, output.stderr]);
     }
     seen.extend(project.tree("out").into_iter().map(|(_, text)| text).chain([project.read("in/a.yaml.snap.json")]));
     assert!(seen.contains("REDACTED-AUTH.header.X-Other"));
-    for leak in
-        ["planted".into(), BASE64_STANDARD.encode("ana:planted+basic"), BASE64_STANDARD.encode("ana:planted-url")]
-    {
+    for leak in [
+        "planted".into(),
+        BASE64_STANDARD.encode("ana:planted-verbatim"),
+        BASE64_STANDARD.encode("ana:planted+basic"),
+        BASE64_STANDARD.encode("ana:planted-url"),
+    ] {
         assert_eq!(
             seen.find(&leak)
                 .map(|at| &seen[seen.floor_char_boundary(at.saturating_sub(200))..seen.floor_char_boundary(at + 40)]),

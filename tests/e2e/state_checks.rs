@@ -86,7 +86,7 @@ fn answer(bug: u16, call: &Call, (notes, last): &mut (Notes, u64)) -> Reply {
         "PATCH" if bug == 119 => *note = body,
         "PATCH" => merge(note),
         _ => {
-            let sum = note["stars"].as_i64().unwrap_or(0) + body["stars"].as_i64().unwrap_or(0);
+            let sum = note["stars"].as_i64().unwrap_or(0).wrapping_add(body["stars"].as_i64().unwrap_or(0));
             if bug == 117 {
                 merge(note)
             } else {

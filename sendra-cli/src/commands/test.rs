@@ -114,7 +114,7 @@ fn once(args: &Args, outputs: &[PathBuf], out: &mut Out) -> Result<(u8, Vec<Path
         fail_fast: args.fail_fast,
         shard: args.shard,
         snapshots: args.snapshots,
-        keep_replies: args.showing.json || matches!(mode, Mode::Full | Mode::Body),
+        keep_replies: args.showing.json || matches!(mode, Mode::Full | Mode::Body | Mode::Headers),
         keep_exchanges: args.har.is_some(),
         show_captures: args.showing.show_captures,
         ..Suite::default()

@@ -34,7 +34,7 @@ fn message(out: &mut Out, mode: Mode, headers: &Headers, body: &str) {
         if mode == Mode::Full {
             say!(out);
         }
-        let is_exact = sendra_core::text::json::survives_parsing(body);
+        let is_exact = sendra_core::text::long::survives_parsing(body);
         let json = (is_exact && syntax(headers.get("content-type").unwrap_or_default()) == Syntax::Json)
             .then(|| serde_json::from_str::<serde_json::Value>(body).ok());
         say!(out, "{}", json.flatten().map_or(body.trim_end_matches('\n').to_owned(), |json| format!("{json:#}")));

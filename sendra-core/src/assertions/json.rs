@@ -13,7 +13,7 @@ use super::operator::{Expected, shown, typed};
 use crate::exchange::Response;
 use crate::limits::JSON_PATH_NESTING;
 use crate::text::json::{brief, equal, is_whole, push_member, type_name};
-use crate::text::{cut, did_you_mean};
+use crate::text::{cut, did_you_mean, long};
 
 /// Compiles an RFC 9535 path.
 pub(crate) fn path(source: &str) -> Result<Rc<JsonPath>, String> {
@@ -39,7 +39,14 @@ pub(crate) fn path(source: &str) -> Result<Rc<JsonPath>, String> {
 }
 
 fn select<'a>(response: &'a Response, path: &JsonPath) -> Result<Vec<&'a Value>, String> {
-    Ok(path.query(response.json().map_err(|error| format!("the body is not JSON: {error}"))?).all())
+    let body = response.json().map_err(|error| format!("the body is not JSON: {error}"))?;
+    Ok(match response.exact_json() {
+        None => path.query(body).all(),
+        // A filter needs numbers, so the path selects among the rounded ones.
+        Some(exact) => {
+            path.query_located(body).locations().filter_map(|at| exact.pointer(&at.to_json_pointer())).collect()
+        }
+    })
 }
 
 pub(crate) fn select_one<'a>(response: &'a Response, path: &JsonPath) -> Result<&'a Value, String> {
@@ -78,9 +85,8 @@ pub(super) fn has_type(response: &Response, source: &str, types: &Value) -> Aske
         return Err(format!("`{unknown}` is not one of {}{}", TYPES.join(", "), did_you_mean(unknown, TYPES)));
     }
     let value = select_one(response, &path)?;
-    let holds = names
-        .iter()
-        .any(|name| name == type_name(value) || (name == "integer" && value.as_number().is_some_and(is_whole)));
+    let is_integer = value.as_number().is_some_and(is_whole) || long::digits(value).is_some();
+    let holds = names.iter().any(|name| name == type_name(value) || (name == "integer" && is_integer));
     Ok(Answer::new(holds, shown(value)).because(|| format!("got {}", typed(value))).of(Mismatch::Shape))
 }
 
@@ -156,13 +162,20 @@ pub(super) fn valid(response: &Response, source: &str, schema: &Value) -> Asked 
     thread_local!(static SCHEMAS: RefCell<FxHashMap<String, Rc<jsonschema::Validator>>> = RefCell::default());
     let path = path(source)?;
     let compile = || {
+        if let Some((key, keyword)) = super::keywords::misspelt(schema) {
+            return Err(format!(
+                "`{key}` is no keyword of JSON Schema, and would check nothing; did you mean `{keyword}`?"
+            ));
+        }
         jsonschema::options()
             .should_validate_formats(true)
-            .build(schema)
+            .build(&long::rounded(schema))
             .map_err(|error| format!("invalid JSON Schema: {error}"))
     };
     let validator = SCHEMAS.with(|cache| cached(cache, &schema.to_string(), compile))?;
     let value = select_one(response, &path)?;
+    let rounded = response.exact_json().map(|_| long::rounded(value));
+    let value = rounded.as_ref().unwrap_or(value);
     let describe = |error: jsonschema::ValidationError| {
         format!("{source}{}: {}", error.instance_path(), cut(&error.to_string(), 200))
     };

@@ -16,8 +16,8 @@
 
 mod check;
 mod json;
+mod keywords;
 mod operator;
-mod status;
 mod xpath;
 
 use std::collections::BTreeMap;
@@ -27,11 +27,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::exchange::Response;
+pub use crate::exchange::StatusPattern;
 use crate::text::yaml;
 use check::Check;
 pub(crate) use check::pattern;
 pub(crate) use json::{path, select_one};
-pub use status::StatusPattern;
 
 /// Both blocks have the same keys, and serde cannot share keys between two structs that refuse unknown ones.
 macro_rules! assertion_block {

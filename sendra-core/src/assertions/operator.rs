@@ -6,8 +6,8 @@ use serde_json::Value;
 
 use super::Mismatch;
 use super::check::{Answer, Asked, pattern};
-use crate::text::json::{brief, canonical, compare, equal, type_name};
-use crate::text::{closest, count, cut, diff};
+use crate::text::json::{brief, canonical, equal, type_name};
+use crate::text::{closest, count, cut, diff, long};
 
 type Accepts = fn(Ordering) -> bool;
 
@@ -66,7 +66,7 @@ impl<'a> Expected<'a> {
     /// Fails on an operand that the operator cannot take, whatever the reply holds.
     pub fn checked(self) -> Result<Self, String> {
         match self {
-            Self::Compare(name, _, operand) if !operand.is_number() => {
+            Self::Compare(name, _, operand) if type_name(operand) != "number" => {
                 Err(format!("`{name}` takes a number, not {}", brief(operand)))
             }
             Self::Matches(Value::String(source)) => pattern(source).map(|_| self),
@@ -94,10 +94,9 @@ impl<'a> Expected<'a> {
                 let mismatch = if answer.holds { Mismatch::Value } else { mismatch(expected, actual) };
                 Ok(answer.of(mismatch))
             }
-            (Self::Compare(_, holds, Value::Number(operand)), Value::Number(number)) => {
-                Ok(answer(holds(compare(number, operand))))
-            }
-            (Self::Compare(name, ..), _) => inapplicable(name, "numbers"),
+            (Self::Compare(name, holds, operand), _) => long::order(actual, operand)
+                .map_or_else(|| inapplicable(name, "numbers"), |order| Ok(answer(holds(order)))),
+            _ if long::digits(actual).is_some() => self.ask(&long::rounded(actual)),
             (Self::Contains(Value::String(part)), Value::String(text)) => Ok(answer(text.contains(part))),
             (Self::Contains(operand), Value::String(_)) => {
                 Err(format!("a string can only contain a string, not {}", typed(operand)))

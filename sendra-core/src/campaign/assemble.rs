@@ -1,6 +1,5 @@
 //! Puts together what a run leaves.
 
-use std::collections::HashSet;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant, SystemTime};
@@ -17,11 +16,12 @@ use crate::faults;
 use crate::openapi::{Effect, Operation};
 use crate::report::{FaultReport, RequestReport, Unjudged};
 use crate::request::RequestFile;
-use crate::text::slug;
+use crate::text::{Names, slug};
 
 fn advice(status: u16, operation: &Operation) -> String {
     let names: Vec<_> = operation.path_parameters().iter().map(|parameter| format!("`{}`", parameter.name)).collect();
     match status {
+        301 | 302 | 307 | 308 => "give --url the address that the server redirects to".into(),
         401 => "give credentials with --auth, -H or --login".into(),
         403 => "give the credentials of a user who may do this".into(),
         404 | 410 if names.is_empty() => {
@@ -39,7 +39,7 @@ fn advice(status: u16, operation: &Operation) -> String {
 impl Campaign {
     pub(super) fn assemble(&self, seats: &[Arc<Seat>]) -> Findings {
         let (redactor, document) = (self.redactor(), &self.api.document);
-        let (problems, files, mut unjudged) = self.list_problems(&redactor);
+        let (problems, mut files, mut unjudged) = self.list_problems(&redactor);
         let first_seen: Vec<_> = self
             .problems
             .lock()
@@ -119,7 +119,7 @@ impl Campaign {
             .problems
             .iter()
             .enumerate()
-            .filter_map(|(index, problem)| Some((index, files.get(problem.file.as_ref()?)?.clone())))
+            .filter_map(|(index, problem)| Some((index, files.remove(problem.file.as_ref()?)?)))
             .collect();
         Findings {
             report,
@@ -134,7 +134,7 @@ impl Campaign {
         redactor: &Redactor,
     ) -> (Vec<Problem>, std::collections::HashMap<String, RequestFile>, Unjudged) {
         let (mut problems, mut files, mut unjudged, mut taken) =
-            (Vec::new(), std::collections::HashMap::new(), Unjudged::default(), HashSet::new());
+            (Vec::new(), std::collections::HashMap::new(), Unjudged::default(), Names::default());
         for entry in self.problems.lock().entries.values() {
             let (case, operation) = (&entry.case, self.operation(entry.case.draft.operation));
             if !entry.is_certain() {
@@ -150,14 +150,13 @@ impl Campaign {
                 fault.kind.code,
                 slug(&format!("{} {}", operation.name, if fault.kind.code == 100 { "" } else { &fault.cause }))
             );
-            let name = (1..)
-                .map(|n| if n == 1 { format!("faults/{stem}.yaml") } else { format!("faults/{stem}-{n}.yaml") })
-                .find(|name| taken.insert(name.to_lowercase()));
+            let name = Some(format!("faults/{}.yaml", taken.file(&stem)));
             let mut file = self.file_for(&case.draft, fault.kind.code);
             // A value that the server echoed may be a credential.
             file.iter_mut()
                 .flat_map(|file| file.requests.iter_mut().chain(&mut file.teardown))
                 .for_each(|request| request.redact(redactor));
+            file.iter_mut().flat_map(|file| &mut file.name).for_each(|name| redactor.text(name));
             let is_coerced = entry
                 .is_coerced
                 .or((fault.kind.code == 206 && self.generator.blatant(&case.draft).is_none()).then_some(false));
@@ -207,6 +206,7 @@ impl Campaign {
                 requests: counts.by_class.total(),
                 replies: Replies { by_class: counts.by_class },
                 statuses: counts.statuses.clone(),
+                redirects_as_declared: counts.statuses.keys().any(|&status| operation.declares_redirect(status)),
                 refusal: commonest.map(|(&status, (_, sample))| Refusal {
                     status,
                     sample: redactor.masked(sample),
@@ -227,6 +227,7 @@ impl Campaign {
                 requests: 0,
                 replies,
                 statuses,
+                redirects_as_declared: false,
                 refusal: None,
             }
         });

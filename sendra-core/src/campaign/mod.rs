@@ -6,6 +6,7 @@
 mod assemble;
 mod confirm;
 mod leads;
+mod learn;
 mod ledger;
 mod minimise;
 mod owner;
@@ -16,6 +17,7 @@ mod schedule;
 mod send;
 mod steer;
 mod tally;
+mod totals;
 mod turn;
 mod wfc;
 mod write_up;

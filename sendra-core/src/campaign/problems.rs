@@ -15,6 +15,8 @@ use crate::report::FaultReport;
 /// Past this many causes of one kind on one operation, the rest are one problem.
 const MOST_CAUSES: usize = 40;
 const MOST_CAUSES_OF_A_CRASH: usize = 4;
+/// Each problem holds a request, a reply and a file. Past this many, one cause of each kind has to do.
+const MANY_PROBLEMS: usize = 2000;
 const MOST_SUSPECTS: usize = 8;
 
 /// The best request so far that shows a problem.
@@ -117,10 +119,12 @@ impl Campaign {
         }
         let mut problems = self.problems.lock();
         let mut key = (operation, code, fault.cause.clone());
-        if !problems.entries.contains_key(&key)
-            && problems.causes.get(&(operation, code))
-                >= Some(if code == 100 { &MOST_CAUSES_OF_A_CRASH } else { &MOST_CAUSES })
-        {
+        let most = match code {
+            100 => MOST_CAUSES_OF_A_CRASH,
+            _ if problems.entries.len() >= MANY_PROBLEMS => 1,
+            _ => MOST_CAUSES,
+        };
+        if !problems.entries.contains_key(&key) && problems.causes.get(&(operation, code)) >= Some(&most) {
             fault.cause = "other causes".into();
             key.2.clone_from(&fault.cause);
         }

@@ -1,15 +1,12 @@
-//! `report.json`, with RESTest's keys and ours. The totals follow from the lists, so shards add up.
+//! `report.json`, with RESTest's keys and ours.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use super::write_up::with_kind;
-use crate::Result;
-use crate::faults::{self, Severity};
-use crate::report::Shard;
-use crate::report::{FaultReport, KindReport, NotChecked, RequestReport, ResponseReport, Unjudged};
+use crate::faults::Severity;
+use crate::report::{FaultReport, KindReport, NotChecked, RequestReport, ResponseReport, Shard};
 use crate::settings::Entry;
 
 /// How a run ended. Of two that apply, the earlier here wins.
@@ -66,7 +63,7 @@ impl ByClass {
         } += 1;
     }
 
-    fn plus(self, other: Self) -> Self {
+    pub(super) fn plus(self, other: Self) -> Self {
         Self {
             success: self.success + other.success,
             redirect: self.redirect + other.redirect,
@@ -151,6 +148,9 @@ pub struct OperationReport {
     pub requests: u64,
     pub replies: Replies,
     pub statuses: BTreeMap<u16, u64>,
+    /// It answered with a redirect that the document names, which is its way to succeed.
+    #[serde(default, rename = "redirectsAsDeclared", skip_serializing_if = "crate::text::yaml::is_default")]
+    pub redirects_as_declared: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub refusal: Option<Refusal>,
 }
@@ -279,7 +279,7 @@ impl Report {
         self.operations.iter().fold(ByClass::default(), |sum, operation| sum.plus(operation.replies.by_class))
     }
 
-    fn setting(&self, key: &str) -> &Value {
+    pub(super) fn setting(&self, key: &str) -> &Value {
         self.settings.iter().find(|entry| entry.key == key).map_or(&Value::Null, |entry| &entry.value)
     }
 
@@ -287,187 +287,5 @@ impl Report {
     pub fn fails_on(&self, problem: &Problem) -> bool {
         !problem.fault.known
             && (problem.fault.kind.severity == Severity::Error || *self.setting("checks.failOnWarnings") == true)
-    }
-
-    /// Works out the totals and the verdict. A verdict that outranks what the lists show is kept.
-    pub fn derive(&mut self) {
-        self.problems.sort_by_cached_key(|problem| {
-            (
-                problem.fault.known,
-                problem.fault.kind.severity,
-                problem.fault.kind.code,
-                problem.fault.operation.clone(),
-                problem.fault.cause.clone(),
-            )
-        });
-        let (rows, by_class) = (&self.faults_by_operation, self.by_class());
-        let sum = |wanted: &dyn Fn(&OperationFaults) -> u64| rows.iter().map(wanted).sum::<u64>();
-        let of = |severity: Option<Severity>| {
-            rows.iter().filter(move |row| severity.is_none_or(|severity| row.kind.severity == severity))
-        };
-        let operations_with = |severity| of(severity).map(|row| &row.operation).collect::<BTreeSet<_>>().len();
-        let kinds: BTreeSet<_> = rows.iter().map(|row| (row.kind.severity, row.kind.code)).collect();
-        let count = |severity| of(Some(severity)).map(|row| row.count).sum::<u64>();
-        self.totals = json!({
-            "requests": by_class.total(), "operations": self.operations.iter().filter(|operation| operation.state == State::Tested).count(),
-            "faults": sum(&|row| row.count), "faultKinds": kinds.len(), "operationsWithFaults": operations_with(None),
-            "errors": count(Severity::Error), "warnings": count(Severity::Warning),
-            "operationsWithErrors": operations_with(Some(Severity::Error)), "operationsWithWarnings": operations_with(Some(Severity::Warning)),
-            "faultsWrittenInFull": sum(&|row| row.written_in_full), "faultsCountedOnly": sum(&|row| row.counted_only),
-            "elapsed": self.totals["elapsed"], "problems": self.problems.len(),
-        });
-        let category = |kind: &faults::Kind| {
-            with_kind(
-                kind,
-                json!({"descriptiveName": kind.descriptive_name, "testCaseLabel": kind.test_case_label, "advice": kind.advice, "count": sum(&|row| row.count * u64::from(row.kind.code == kind.code))}),
-            )
-        };
-        self.faults_by_category = kinds.iter().filter_map(|(_, code)| faults::kind(*code)).map(category).collect();
-        let mut statuses = BTreeMap::<u16, u64>::new();
-        self.operations
-            .iter()
-            .flat_map(|operation| &operation.statuses)
-            .for_each(|(status, count)| *statuses.entry(*status).or_default() += count);
-        let mut commonest: Vec<_> = statuses.into_iter().collect();
-        commonest.sort_by_key(|(_, count)| std::cmp::Reverse(*count));
-        let listed = self.setting("report.commonestStatusCodesListed").as_u64().unwrap_or(10) as usize;
-        let commonest: Vec<_> = commonest
-            .into_iter()
-            .take(listed)
-            .map(|(status, count)| json!({"status": status, "count": count}))
-            .collect();
-        self.replies = json!({"total": by_class.total() - by_class.no_reply, "withNothingWrong": self.replies["withNothingWrong"], "byClass": by_class, "commonest": commonest});
-        let answering = |statuses: std::ops::Range<u16>| {
-            self.operations
-                .iter()
-                .filter(|operation| operation.statuses.range(statuses.clone()).next().is_some())
-                .count()
-        };
-        self.server_errors = json!({"operationsAnswering500": answering(500..501), "operationsAnsweringAny5xx": answering(500..600), "countedOver": "replies", "distinctBy": "operation"});
-        self.skipped_operations = self
-            .operations
-            .iter()
-            .filter(|operation| operation.state == State::CouldNotBeTested)
-            .map(|operation| json!({"operation": operation.operation, "reason": operation.reason}))
-            .collect();
-        let failing = self
-            .problems
-            .iter()
-            .filter(|problem| self.fails_on(problem))
-            .map(|problem| problem.fault.kind.severity)
-            .min();
-        let own = match failing {
-            _ if by_class.total() == 0 => Verdict::NothingTested,
-            _ if by_class.total() == by_class.no_reply => Verdict::NothingAnswered,
-            _ if self.server_died => Verdict::ErrorsFound,
-            Some(Severity::Error) => Verdict::ErrorsFound,
-            Some(Severity::Warning) => Verdict::FailedOnWarnings,
-            // Nothing but refusals, as at a wrong base path, is no reason for a green build.
-            None if by_class.success + by_class.redirect + by_class.failure == 0 => Verdict::NothingTested,
-            None => Verdict::NoErrorsFound,
-        };
-        self.verdict = if self.verdict <= Verdict::Unauthorized { self.verdict } else { own };
-    }
-
-    /// Joins all the shards of one run.
-    pub fn merge(shards: Vec<Self>) -> Result<Self> {
-        Shard::check_complete(&shards.iter().map(|shard| shard.shard).collect::<Vec<_>>())?;
-        let mut shards = shards.into_iter();
-        let mut whole = shards.next().ok_or("there is nothing to merge")?;
-        for shard in shards {
-            if !whole
-                .operations
-                .iter()
-                .map(|own| &own.operation)
-                .eq(shard.operations.iter().map(|other| &other.operation))
-            {
-                return Err("the reports are of different documents".into());
-            }
-            whole.absorb(shard);
-        }
-        (whole.shard, whole.coverage) = (None, Value::Null);
-        whole.derive();
-        Ok(whole)
-    }
-
-    fn absorb(&mut self, mut other: Self) {
-        for (own, other) in self.operations.iter_mut().zip(other.operations) {
-            (own.requests, own.replies.by_class) =
-                (own.requests + other.requests, own.replies.by_class.plus(other.replies.by_class));
-            other.statuses.into_iter().for_each(|(status, count)| *own.statuses.entry(status).or_default() += count);
-            own.refusal = own.refusal.take().or(other.refusal).filter(|_| own.replies.by_class.success == 0);
-            if other.state < own.state {
-                (own.state, own.reason) = (other.state, other.reason);
-            }
-        }
-        join(
-            &mut self.problems,
-            other.problems,
-            |problem| (problem.fault.operation.clone(), problem.fault.kind.code, problem.fault.cause.clone()),
-            |own, other| own.count += other.count,
-        );
-        join(
-            &mut self.faults_by_operation,
-            other.faults_by_operation,
-            |row| (row.operation.clone(), row.kind.code),
-            |own, other| {
-                (own.count, own.written_in_full, own.counted_only) = (
-                    own.count + other.count,
-                    own.written_in_full + other.written_in_full,
-                    own.counted_only + other.counted_only,
-                );
-            },
-        );
-        let add =
-            |own: &mut Value, other: &Value| *own = (own.as_u64().unwrap_or(0) + other.as_u64().unwrap_or(0)).into();
-        join(
-            &mut self.faults_by_status,
-            other.faults_by_status,
-            |row| format!("{} {}", row["code"], row["statusClass"]),
-            |own, other| own.get_mut("count").into_iter().for_each(|count| add(count, &other["count"])),
-        );
-        for (own, other, key) in
-            [(&mut self.replies, &other.replies, "withNothingWrong"), (&mut self.engine, &other.engine, "requestsSent")]
-        {
-            own.get_mut(key).into_iter().for_each(|count| add(count, &other[key]));
-        }
-        for (own, other) in self.timeline.intervals.iter_mut().zip(other.timeline.intervals) {
-            *own = Interval {
-                by_class: own.by_class.plus(other.by_class),
-                operations_reached: own.operations_reached + other.operations_reached,
-                problems: own.problems + other.problems,
-            };
-        }
-        let mut unjudged = Unjudged::default();
-        [&self.not_checked, &other.not_checked].into_iter().for_each(|list| unjudged.add_all(list));
-        self.not_checked = unjudged.list();
-        self.findings.append(&mut other.findings);
-        self.leftovers.append(&mut other.leftovers);
-        self.last_in_flight.append(&mut other.last_in_flight);
-        self.phases.append(&mut other.phases);
-        (self.verdict, self.cut_short, self.server_died, self.removed) = (
-            self.verdict.min(other.verdict),
-            self.cut_short || other.cut_short,
-            self.server_died || other.server_died,
-            self.removed + other.removed,
-        );
-        self.stopped_because = self.stopped_because.take().or(other.stopped_because);
-    }
-}
-
-/// Adds `others` to `own`, combining those that have the same key.
-fn join<T, K: std::hash::Hash + Eq>(
-    own: &mut Vec<T>,
-    others: Vec<T>,
-    key: impl Fn(&T) -> K,
-    combine: impl Fn(&mut T, T),
-) {
-    let known: std::collections::HashMap<_, _> =
-        own.iter().enumerate().map(|(index, item)| (key(item), index)).collect();
-    for other in others {
-        match known.get(&key(&other)) {
-            Some(&index) => combine(&mut own[index], other),
-            None => own.push(other),
-        }
     }
 }

@@ -126,11 +126,7 @@ impl Flows {
                 || creator.parents.iter().any(|&parent| self.is_of(document, parent, &values)))
         {
             let fallback = Creator { members: vec!["id".into()], ..Creator::default() };
-            let location = response
-                .headers
-                .get("location")
-                .and_then(|url| url.split('?').next()?.trim_end_matches('/').rsplit('/').next())
-                .map(str::to_owned);
+            let location = response.headers.get("location").and_then(crate::exchange::last_segment).map(str::to_owned);
             let keys: Vec<_> = in_reply(if creator.members.is_empty() { &fallback } else { creator })
                 .into_iter()
                 .chain(location)
@@ -145,11 +141,12 @@ impl Flows {
         }
         for &(index, flow) in pending {
             let creator = &self.creators[index];
-            if if flow == LIST {
+            let is_done = if flow == LIST {
                 in_reply(creator).iter().any(|id| creator.knows(&values, id))
             } else {
                 self.is_of(document, index, &values)
-            } {
+            };
+            if is_done {
                 creator.done.fetch_or(1 << flow, Relaxed);
             }
         }

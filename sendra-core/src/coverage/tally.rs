@@ -9,8 +9,8 @@ use parking_lot::Mutex;
 use serde_json::Value;
 
 use super::report::{Kind, OperationReport, Row};
-use crate::StatusPattern;
 use crate::exchange::Response;
+use crate::exchange::StatusPattern;
 use crate::exchange::media::{self, Syntax};
 use crate::openapi::{Document, Inputs, Location, Operation, Received, Style, closest_media};
 use crate::schema::{Class, Direction, Id, Mode, Rule, Schemas, Site, Types};

@@ -1,11 +1,12 @@
 //! Compares two trees of values, element by element.
 
-use std::collections::VecDeque;
+use std::cell::LazyCell;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::{Map, Value};
 
 use super::noise::Marks;
+use super::pairing::Pairing;
 use super::{Assessment, Category, Guide, Rating, Risk, note};
 use crate::schema::{Direction, Mode};
 use crate::text::json::{equal, fingerprint, fingerprint_with, hash, push_member, type_name};
@@ -34,6 +35,7 @@ fn allows(guide: Guide, value: &Value) -> bool {
 }
 
 type Step<'v> = Result<&'v str, usize>;
+type Element<'v> = (Step<'v>, &'v Value);
 
 struct Walk<'a, 'v> {
     marks: &'a Marks,
@@ -70,31 +72,36 @@ impl<'v> Walk<'_, 'v> {
 
     /// Under `quiet`, only the structure counts.
     fn values(&mut self, old: &'v Value, new: &'v Value, guide: Guide, quiet: bool) {
+        if equal(old, new) {
+            return;
+        }
         let (before, after) = (self.marks.of(old), self.marks.of(new));
         let quiet = quiet || before.ignored || after.ignored;
         match (old, new) {
             (Value::Object(old), Value::Object(new)) if before.keyed || after.keyed => {
-                let entries =
-                    |map: &'v Map<String, Value>| map.iter().map(|(key, value)| (Ok(key.as_str()), value)).collect();
+                let entries = |map: &'v Map<String, Value>| {
+                    map.iter().map(|(key, value)| (Ok(key.as_str()), value)).collect::<Vec<_>>()
+                };
                 self.elements(
-                    entries(old),
-                    entries(new),
+                    &entries(old),
+                    &entries(new),
                     guide.map(|(schemas, id)| (schemas, schemas.member(id, ""))),
                     (quiet, false),
                 );
             }
             (Value::Object(old), Value::Object(new)) => self.members(old, new, guide, quiet),
             (Value::Array(old), Value::Array(new)) => {
-                let items =
-                    |list: &'v [Value]| list.iter().enumerate().map(|(index, value)| (Err(index), value)).collect();
+                let items = |list: &'v [Value]| {
+                    list.iter().enumerate().map(|(index, value)| (Err(index), value)).collect::<Vec<_>>()
+                };
                 self.elements(
-                    items(old),
-                    items(new),
+                    &items(old),
+                    &items(new),
                     guide.map(|(schemas, id)| (schemas, schemas.item(id))),
                     (quiet, !before.unordered && !after.unordered),
                 );
             }
-            _ if equal(old, new) => {}
+
             _ if (old.is_null() || new.is_null()) && is_nullable(guide) => {
                 self.found(Risk::Medium, Category::SchemaUnchanged, |lists| &mut lists.type_changes)
             }
@@ -162,19 +169,22 @@ impl<'v> Walk<'_, 'v> {
 
     /// Pairs elements that are alike, then those with the same id, then the rest in order, so that an element
     /// that moved is not compared with a stranger.
-    fn elements(
-        &mut self,
-        mut old: Vec<(Step<'v>, &'v Value)>,
-        mut new: Vec<(Step<'v>, &'v Value)>,
-        guide: Guide,
-        (quiet, ordered): (bool, bool),
-    ) {
+    fn elements(&mut self, old: &[Element<'v>], new: &[Element<'v>], guide: Guide, (quiet, ordered): (bool, bool)) {
         let resized = old.len() != new.len();
-        let same_start = old.iter().zip(&new).take_while(|(old, new)| equal(old.1, new.1)).count();
-        let mut pairs = Vec::new();
-        let (first_old, first_new) = (old.first().map(|(_, value)| *value), new.first().copied());
-        old.drain(..same_start);
-        new.drain(..same_start);
+        // After an insertion, an element may equal the one in its place by chance, and so only the start is safe.
+        let mut is_in_step = true;
+        let unsettled: Vec<_> = (0..old.len().min(new.len()))
+            .filter(|&at| {
+                let is_same = (is_in_step || !resized) && equal(old[at].1, new[at].1);
+                is_in_step &= is_same;
+                !is_same
+            })
+            .collect();
+        let mut pairing = Pairing {
+            old: unsettled.iter().copied().chain(new.len()..old.len()).collect(),
+            new: unsettled.iter().copied().chain(old.len()..new.len()).collect(),
+            pairs: vec![],
+        };
         let id = |value: &Value| {
             ["id", "uuid", "key", "name"]
                 .iter()
@@ -182,42 +192,58 @@ impl<'v> Walk<'_, 'v> {
                 .filter(|id| !self.marks.of(id).ignored)
                 .map(fingerprint)
         };
-        let (mut old, mut new): (Vec<_>, Vec<_>) =
-            (old.into_iter().enumerate().collect(), new.into_iter().enumerate().collect());
         // Scalars in an ordered list of the same length are best told by their position.
         let by_position =
-            ordered && !resized && old.iter().all(|(_, (_, value))| !value.is_object() && !value.is_array());
+            ordered && !resized && unsettled.iter().all(|&at| !old[at].1.is_object() && !old[at].1.is_array());
         type Key<'a> = &'a dyn Fn(&Value) -> Option<u64>;
         let keys: [Key; 3] = [&|value| Some(self.essence(value)), &id, &|_| Some(0)];
         for key in &keys[if by_position { 2 } else { 0 }..] {
-            let mut waiting: FxHashMap<u64, VecDeque<usize>> = FxHashMap::default();
-            old.iter()
-                .enumerate()
-                .filter_map(|(at, (_, (_, value)))| Some((key(value)?, at)))
-                .for_each(|(key, at)| waiting.entry(key).or_default().push_back(at));
-            let mut taken = vec![false; old.len()];
-            new.retain(|after| {
-                let partner = key(after.1.1).and_then(|key| waiting.get_mut(&key)?.pop_front());
-                partner.inspect(|&at| taken[at] = true).map(|at| pairs.push((old[at], *after))).is_none()
-            });
-            let mut taken = taken.into_iter();
-            old.retain(|_| taken.next() == Some(false));
+            pairing.by(|at| key(old[at].1), |at| key(new[at].1));
         }
-        pairs.sort_unstable_by_key(|(_, (position, _))| *position);
-        if !quiet && (resized || (ordered && !pairs.is_sorted_by_key(|((position, _), _)| *position))) {
+        pairing.pairs.sort_unstable_by_key(|(_, after)| *after);
+        if !quiet && (resized || (ordered && !pairing.pairs.is_sorted())) {
             self.changed();
         }
-        for ((_, (_, before)), (_, (step, after))) in pairs {
-            self.at(step, |walk| walk.values(before, after, guide, quiet));
+        for (before, after) in pairing.pairs {
+            self.at(new[after].0, |walk| walk.values(old[before].1, new[after].1, guide, quiet));
         }
-        // An extra element has no partner, and must still be of the type that the list held.
-        let kind = |value: &Value| type_name(value);
-        if let Some((_, (step, _))) = new.iter().find(|(_, (_, value))| {
-            first_old.is_some_and(|old| {
-                kind(old) != kind(value) && first_new.is_some_and(|(_, first)| kind(first) == kind(old))
-            }) && !allows(guide, value)
-        }) {
-            self.at(*step, |walk| walk.found(Risk::High, Category::SchemaBroken, |lists| &mut lists.type_changes));
+        self.newcomers(old, pairing.new.iter().map(|&at| new[at]), new.first().map(|(_, value)| *value), guide, quiet);
+    }
+
+    /// An element without a partner must be of the type that the list held, and may bring fields that none had.
+    fn newcomers(
+        &mut self,
+        old: &[Element<'v>],
+        added: impl Iterator<Item = Element<'v>>,
+        first: Option<&Value>,
+        guide: Guide,
+        quiet: bool,
+    ) {
+        let Some(held) = old.first().map(|(_, value)| type_name(value)) else { return };
+        let is_uniform = first.is_some_and(|first| type_name(first) == held);
+        let mut known = LazyCell::new(|| {
+            old.iter().filter_map(|(_, value)| value.as_object()).flat_map(Map::keys).collect::<FxHashSet<_>>()
+        });
+        let mut is_retyped = false;
+        for (step, value) in added {
+            if is_uniform && !is_retyped && type_name(value) != held && !allows(guide, value) {
+                is_retyped = true;
+                self.at(step, |walk| walk.found(Risk::High, Category::SchemaBroken, |lists| &mut lists.type_changes));
+            }
+            let is_compared = !quiet && held == "object" && !self.marks.of(value).keyed;
+            for name in value
+                .as_object()
+                .into_iter()
+                .filter(|_| is_compared)
+                .flat_map(Map::keys)
+                .filter(|name| known.insert(name))
+            {
+                self.at(step, |walk| {
+                    walk.at(Ok(name), |walk| {
+                        walk.found(Risk::Low, Category::SchemaAdded, |lists| &mut lists.added_fields)
+                    })
+                });
+            }
         }
     }
 }

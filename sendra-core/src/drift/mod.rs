@@ -4,6 +4,7 @@ mod assertions;
 mod body;
 mod headers;
 mod noise;
+mod pairing;
 mod snapshot;
 mod volatile;
 
@@ -146,7 +147,7 @@ impl Reply {
     pub fn of(response: &Response) -> Self {
         let is_text = response.encoding() != encoding_rs::UTF_8 || std::str::from_utf8(response.body()).is_ok();
         let is_labelled_json = media::syntax(response.headers.get("content-type").unwrap_or_default()) == Syntax::Json;
-        let body = match serde_json::from_str::<Value>(&response.text()) {
+        let body = match crate::text::json::parse_exact(&response.text()) {
             Ok(value) if is_labelled_json || value.is_object() || value.is_array() => Body::Json(value),
             _ if is_text => Body::Text(response.text().split_inclusive('\n').map(str::to_owned).collect()),
             _ => Body::Sha256(crate::text::sha256(response.body())),

@@ -1,5 +1,7 @@
 //! Rules for what may differ between two replies.
 
+use std::borrow::Cow;
+
 use rustc_hash::FxHashMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, de};
@@ -84,7 +86,7 @@ impl Noise {
     }
 
     /// A reply with the type of each ignored value in its place.
-    pub(super) fn blanked(&self, reply: &super::Reply) -> super::Reply {
+    pub(super) fn blanked<'a>(&self, reply: &'a super::Reply) -> Cow<'a, super::Reply> {
         fn blank(value: &mut Value, marks: &Marks, is_ignored: bool) {
             let is_ignored = is_ignored || marks.of(value).ignored;
             match value {
@@ -96,6 +98,9 @@ impl Noise {
                 _ => {}
             }
         }
+        if self.ignore.is_empty() && self.ignore_headers.is_empty() {
+            return Cow::Borrowed(reply);
+        }
         let mut reply = reply.clone();
         reply
             .headers
@@ -106,7 +111,7 @@ impl Noise {
             let marks = self.marks([value, &Value::Null], &mut vec![]);
             blank(value, &marks, false);
         }
-        reply
+        Cow::Owned(reply)
     }
 
     pub(super) fn marks(&self, trees: [&Value; 2], rules_used: &mut Vec<String>) -> Marks {

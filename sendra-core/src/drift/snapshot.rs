@@ -45,18 +45,24 @@ pub struct Snapshot {
 
 impl Snapshot {
     /// `twin` is a second reply to the same request, and `variables` are the values that the file captured or drew.
-    pub(crate) fn take(
-        exchange: &Exchange,
-        twin: Option<&Response>,
+    pub(crate) fn learn(
+        reply: Reply,
+        (exchange, twin): (&Exchange, Option<&Response>),
         variables: &[String],
         redactor: &Redactor,
-    ) -> Option<Self> {
+    ) -> Self {
         let origin = exchange.request.url_parts().0;
-        let (reply, twin) =
-            (portable(exchange.response()?, origin, redactor), twin.map(|twin| portable(twin, origin, redactor)));
         let is_write = twin.is_none() && !is_safe_method(&exchange.request.method);
+        let twin = twin.map(|twin| {
+            // An equal body has nothing to teach, and a large one is costly to parse.
+            let is_same = exchange.response().is_some_and(|first| first.body() == twin.body());
+            let head = Response::new(twin.status, twin.headers.clone(), "");
+            (portable(if is_same { &head } else { twin }, origin, redactor), is_same)
+        });
+        let twin_body = twin.as_ref().filter(|(_, is_same)| !is_same).map(|(twin, _)| &twin.body);
+        let twin_headers = twin.as_ref().map(|(twin, _)| &twin.headers);
         let now = jiff::Timestamp::try_from(exchange.sent_at).unwrap_or_default();
-        Some(Self { noise: Evidence { twin: twin.as_ref(), variables, is_write, now }.learn(&reply), reply })
+        Self { noise: Evidence { twin_body, twin_headers, variables, is_write, now }.learn(&reply), reply }
     }
 }
 
@@ -66,7 +72,7 @@ pub(crate) fn portable(response: &Response, origin: &str, redactor: &Redactor) -
     let host = origin.rsplit('/').next().unwrap_or_default();
     let clean = |text: &mut String| {
         // A host without a port may well be a word that the reply has for other reasons.
-        if !host.is_empty() && text.contains(host) {
+        if !host.is_empty() && text.len() >= host.len() && text.contains(host) {
             *text =
                 text.replace(origin, "{{origin}}").replace(if host.contains(':') { host } else { origin }, "{{host}}");
         }

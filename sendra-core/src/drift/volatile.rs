@@ -1,6 +1,6 @@
 //! Finds, when a reply is recorded, the values that will not be the same next time.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -14,8 +14,9 @@ static UUID: LazyLock<Regex> = LazyLock::new(|| Regex::new("(?i)[0-9a-f]{8}(-[0-
 
 /// What is known about a reply beside its own content.
 pub(super) struct Evidence<'a> {
-    /// A second reply to the same request.
-    pub twin: Option<&'a Reply>,
+    /// Of a second reply to the same request.
+    pub twin_body: Option<&'a Body>,
+    pub twin_headers: Option<&'a BTreeMap<String, String>>,
     /// What the file captured or drew at random.
     pub variables: &'a [String],
     /// The reply is to a write, which was not sent twice.
@@ -26,13 +27,15 @@ pub(super) struct Evidence<'a> {
 impl Evidence<'_> {
     pub fn learn(&self, reply: &Reply) -> Noise {
         let mut paths = BTreeSet::new();
-        match (&reply.body, self.twin.map(|twin| &twin.body)) {
-            (Body::Json(value), Some(Body::Json(twin))) => self.search(value, Some(twin), ("$", ""), &mut paths),
-            (Body::Json(value), _) => self.search(value, None, ("$", ""), &mut paths),
+        match (&reply.body, self.twin_body) {
+            (Body::Json(value), Some(Body::Json(twin))) => {
+                self.search(value, Some(twin), (&mut "$".into(), ""), &mut paths)
+            }
+            (Body::Json(value), _) => self.search(value, None, (&mut "$".into(), ""), &mut paths),
             (body, twin) => paths.extend(twin.filter(|twin| *twin != body).map(|_| "$".to_owned())),
         }
         let differs = |name: &str, value: &String| {
-            self.twin.and_then(|twin| twin.headers.get(name)).is_some_and(|other| other != value)
+            self.twin_headers.and_then(|headers| headers.get(name)).is_some_and(|other| other != value)
         };
         let headers = reply.headers.iter().filter(|(name, value)| {
             differs(name, value) || (self.is_write && *name == "location") || self.varies(name, &value.as_str().into())
@@ -45,39 +48,49 @@ impl Evidence<'_> {
     }
 
     /// Only scalars become noise: a structure that differs between two calls is a difference.
-    fn search(&self, value: &Value, twin: Option<&Value>, (path, name): (&str, &str), paths: &mut BTreeSet<String>) {
+    fn search(
+        &self,
+        value: &Value,
+        twin: Option<&Value>,
+        (path, name): (&mut String, &str),
+        paths: &mut BTreeSet<String>,
+    ) {
+        let length = path.len();
         match value {
             Value::Array(items) => {
-                let path = format!("{path}[*]");
+                path.push_str("[*]");
                 items.iter().enumerate().for_each(|(index, item)| {
-                    self.search(item, twin.and_then(|twin| twin.get(index)), (&path, name), paths)
+                    self.search(item, twin.and_then(|twin| twin.get(index)), (path, name), paths)
                 });
             }
             Value::Object(map) => map.iter().for_each(|(name, member)| {
-                let mut path = path.to_owned();
-                push_member(&mut path, name);
-                self.search(member, twin.and_then(|twin| twin.get(name)), (&path, name), paths);
+                path.truncate(length);
+                push_member(path, name);
+                self.search(member, twin.and_then(|twin| twin.get(name)), (path, name), paths);
             }),
             _ if !paths.contains(path)
                 && is_scalar(value)
                 && (twin.is_some_and(|twin| is_scalar(twin) && !equal(value, twin)) || self.varies(name, value)) =>
             {
-                paths.insert(path.to_owned());
+                paths.insert(path.clone());
             }
             _ => {}
         }
+        path.truncate(length);
     }
 
     fn varies(&self, name: &str, value: &Value) -> bool {
         let text = text(value);
-        let is_id = name.ends_with("Id")
-            || matches!(name.to_ascii_lowercase().rsplit(['_', '-']).next(), Some("id" | "number" | "uid"));
+        let is_id = || {
+            name.ends_with("Id")
+                || matches!(name.to_ascii_lowercase().rsplit(['_', '-']).next(), Some("id" | "number" | "uid"))
+        };
         // A short captured value, such as 1, turns up by chance, so it counts only as an id or a segment of a path.
         let holds = |variable: &String| {
             if variable.len() >= 6 {
                 text.contains(variable)
             } else {
-                (is_id && text == *variable)
+                (text == *variable && is_id())
                     || (text.contains('/') && text.split('/').any(|segment| segment == variable))
             }
         };
@@ -90,7 +103,10 @@ impl Evidence<'_> {
     fn is_recent(&self, text: &str) -> bool {
         const NEAR_SECONDS: f64 = 2.0 * 86_400.0;
         let is_near = |seconds: f64| (seconds - self.now.as_second() as f64).abs() < NEAR_SECONDS;
-        let as_date = text.get(..10).and_then(|date| format!("{date}T12:00:00Z").parse::<jiff::Timestamp>().ok());
+        let as_date = text
+            .get(..10)
+            .filter(|date| date.starts_with(|c: char| c.is_ascii_digit()))
+            .and_then(|date| format!("{date}T12:00:00Z").parse::<jiff::Timestamp>().ok());
         let as_http_date =
             || httpdate::parse_http_date(text).ok().and_then(|time| jiff::Timestamp::try_from(time).ok());
         as_date.or_else(as_http_date).is_some_and(|time| is_near(time.as_second() as f64))

@@ -98,10 +98,11 @@ impl From<Entry> for Exchange {
         url.truncate(url.find('#').unwrap_or(url.len()));
         let body = post_data.and_then(|content| content.into_bytes(&mut headers));
         let reply = response.and_then(|EntryResponse { status, mut headers, content }| {
+            let is_decoded = content.as_ref().is_some_and(|content| content.encoding.as_deref() != Some("base64"));
             let body = content.and_then(|content| content.into_bytes(&mut headers));
             let cut_short = body.is_none().then(|| "the archive leaves the body out".to_owned());
             let status = u16::try_from(status).ok().filter(|status| *status > 0)?;
-            Some(Response { cut_short, ..Response::new(status, headers, body.unwrap_or_default()) })
+            Some(Response { cut_short, is_decoded, ..Response::new(status, headers, body.unwrap_or_default()) })
         });
         let unanswered = || NoReply { stage: Stage::Broken, reason: "the archive has no reply".into() };
         Self::new(Prepared { method, url, headers, body }, reply.ok_or_else(unanswered))

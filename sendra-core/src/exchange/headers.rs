@@ -37,7 +37,7 @@ impl Headers {
     }
 
     /// Adds a line unless the name is there.
-    pub fn set_default(&mut self, name: &str, value: &str) {
+    pub(crate) fn set_default(&mut self, name: &str, value: &str) {
         if self.get(name).is_none() {
             self.push(name, value);
         }

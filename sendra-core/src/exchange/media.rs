@@ -21,7 +21,7 @@ pub const JSON: &str = "application/json";
 pub const FORM: &str = "application/x-www-form-urlencoded";
 
 /// A media type without its parameters.
-pub fn essence(media_type: &str) -> &str {
+pub(crate) fn essence(media_type: &str) -> &str {
     media_type.split(';').next().unwrap_or_default().trim()
 }
 
@@ -47,7 +47,7 @@ pub fn syntax(media_type: &str) -> Syntax {
 }
 
 /// How closely a declared type or range names an actual type, if it covers it at all.
-pub fn fit(declared: &str, actual: &str) -> Option<u8> {
+pub(crate) fn fit(declared: &str, actual: &str) -> Option<u8> {
     let (declared, actual) = (essence(declared), essence(actual));
     let Some((start, end)) = declared.split_once('*') else {
         return declared.eq_ignore_ascii_case(actual).then_some(3);

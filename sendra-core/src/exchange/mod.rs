@@ -1,5 +1,6 @@
 //! What went over the wire: a [`Prepared`] request, its [`Response`], and the [`Exchange`] that holds both.
 
+mod address;
 mod curl;
 pub mod har;
 mod headers;
@@ -7,6 +8,7 @@ pub mod media;
 pub(crate) mod multipart;
 mod redact;
 mod spellings;
+mod status;
 
 use std::borrow::Cow;
 use std::sync::OnceLock;
@@ -15,8 +17,11 @@ use std::time::{Duration, SystemTime};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+pub(crate) use address::{last_segment, split_url};
 pub use headers::{Header, Headers};
-pub use redact::{MASK, Redactor, Secret, Secrets};
+pub(crate) use redact::{MASK, Secrets};
+pub use redact::{Redactor, Secret};
+pub use status::StatusPattern;
 
 /// A request ready to send: nothing in it is a template any more.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -32,16 +37,19 @@ pub struct Prepared {
 }
 
 /// Whether HTTP defines a method as one that changes nothing.
-pub fn is_safe_method(method: &str) -> bool {
+pub(crate) fn is_safe_method(method: &str) -> bool {
     matches!(method, "GET" | "HEAD" | "OPTIONS" | "TRACE" | "QUERY")
+}
+
+/// Whether a method changes or removes a thing that is already there.
+pub(crate) fn alters(method: &str) -> bool {
+    matches!(method, "PUT" | "PATCH" | "DELETE")
 }
 
 impl Prepared {
     /// The origin, path and query of the URL, as they are written.
-    pub fn url_parts(&self) -> (&str, &str, &str) {
-        let (address, query) = self.url.split_once('?').unwrap_or((&self.url, ""));
-        let host = address.find("://").map_or(0, |at| at + 3);
-        let (origin, path) = address.split_at(address[host..].find('/').map_or(address.len(), |at| host + at));
+    pub(crate) fn url_parts(&self) -> (&str, &str, &str) {
+        let (origin, path, query) = split_url(&self.url);
         (origin, if path.is_empty() { "/" } else { path }, query)
     }
 
@@ -77,6 +85,8 @@ pub struct Response {
     /// The body is UTF-8 by now, whatever its header says.
     is_decoded: bool,
     json: OnceLock<Result<Value, String>>,
+    /// Only where `json` rounds an integer.
+    exact_json: OnceLock<Option<Box<Value>>>,
 }
 
 impl Response {
@@ -96,13 +106,17 @@ impl Response {
     }
 
     /// Keeps at most `most` bytes of the body, and frees its parsed form.
-    pub fn shrink(&mut self, most: usize) {
+    pub(crate) fn shrink(&mut self, most: usize) {
         if self.body.len() > most {
             self.body.truncate(most);
             self.body.extend(crate::text::ELLIPSIS.to_string().bytes().filter(|_| most > 0));
             self.body.shrink_to_fit();
         }
-        self.json = OnceLock::new();
+        self.forget_parsed();
+    }
+
+    fn forget_parsed(&mut self) {
+        (self.json, self.exact_json) = Default::default();
     }
 
     /// The body in its declared character set, or UTF-8. Bad bytes become U+FFFD.
@@ -125,6 +139,15 @@ impl Response {
             .get_or_init(|| serde_json::from_str(&self.text()).map_err(|error| error.to_string()))
             .as_ref()
             .map_err(String::as_str)
+    }
+
+    /// The body as JSON with every digit of its long integers, if it has any.
+    pub(crate) fn exact_json(&self) -> Option<&Value> {
+        let parse = || match crate::text::long::wrapped(&self.text()) {
+            Cow::Owned(text) => serde_json::from_str(&text).ok(),
+            Cow::Borrowed(_) => None,
+        };
+        self.exact_json.get_or_init(parse).as_deref()
     }
 
     /// The standard phrase for the status, or nothing.

@@ -252,7 +252,7 @@ impl Redactor {
             response.is_decoded = true;
         }
         self.bytes(&mut response.body);
-        response.json.take();
+        response.forget_parsed();
     }
 
     /// Masks a request and what came of it.

@@ -71,7 +71,9 @@ impl<'a> Subject<'a> {
     /// The reply, if it has a body to judge.
     pub fn reply_with_body(&self) -> Option<&'a Response> {
         self.response().filter(|response| {
-            !response.body().is_empty() && self.method() != "HEAD" && !matches!(response.status, 204 | 304)
+            (!response.body().is_empty() || response.cut_short.is_some())
+                && self.method() != "HEAD"
+                && !matches!(response.status, 204 | 304)
         })
     }
 
@@ -115,10 +117,29 @@ pub(crate) fn thing(value: &Value) -> Option<&Map<String, Value>> {
 
 /// The members that a request sent as JSON, less those that servers keep for themselves.
 pub(crate) fn sent_members(exchange: &Exchange) -> Map<String, Value> {
-    const BOOKKEEPING: [&str; 8] = ["version", "revision", "etag", "updated", "modified", "time", "count", "last"];
     let is_json = media::syntax(exchange.request.headers.get("content-type").unwrap_or_default()) == Syntax::Json;
     let body = serde_json::from_slice(exchange.request.bytes()).ok().filter(|_| is_json).unwrap_or(Value::Null);
     let mut members = thing(&body).cloned().unwrap_or_default();
-    members.retain(|name, _| !BOOKKEEPING.iter().any(|word| name.to_ascii_lowercase().contains(word)));
+    members.retain(|name, _| !is_bookkeeping(name));
     members
+}
+
+fn is_bookkeeping(name: &str) -> bool {
+    const WORDS: [&str; 9] =
+        ["version", "revision", "etag", "updated", "modified", "time", "timestamp", "count", "last"];
+    let mut spaced = String::new();
+    for (before, c) in " ".chars().chain(name.chars()).zip(name.chars()) {
+        spaced.extend((c.is_uppercase() && before.is_lowercase()).then_some(' ').into_iter().chain(c.to_lowercase()));
+    }
+    let words: Vec<_> = spaced.split(|c: char| !c.is_alphanumeric()).collect();
+    words != ["last", "name"] && words.iter().any(|word| WORDS.contains(word))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn bookkeeping_is_told_by_whole_words() {
+        assert!(["updatedAt", "last_login", "ETag", "view-count"].into_iter().all(super::is_bookkeeping));
+        assert!(!["country", "account", "lastName", "timezone"].into_iter().any(super::is_bookkeeping));
+    }
 }

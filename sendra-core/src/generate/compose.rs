@@ -1,6 +1,6 @@
 //! Writes drafts, with the steps that they rest on, as one request file.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use indexmap::IndexMap;
@@ -8,6 +8,7 @@ use indexmap::IndexMap;
 use super::{Dice, Draft, Generator, Purpose, Step};
 use crate::request::{Capture, Meant, Poll, Request, RequestFile};
 use crate::schema::FRESH;
+use crate::text::Names;
 use crate::{Assertions, NotAssertions, StatusPattern};
 
 /// Stands for a captured value while a request is encoded. It is letters and digits, which no encoding changes.
@@ -17,7 +18,7 @@ fn marker(index: usize) -> String {
 
 /// The variables that carry values from replies to later requests.
 #[derive(Default)]
-struct Captures(Vec<(u64, Arc<Capture>, String)>);
+struct Captures(Vec<(u64, Arc<Capture>, String)>, Names);
 
 impl Captures {
     fn variable(&mut self, serial: u64, capture: &Arc<Capture>, kind: &str) -> usize {
@@ -25,10 +26,8 @@ impl Captures {
             let member =
                 if let Capture::Path(path) = &**capture { path.rsplit('.').next().unwrap_or_default() } else { "id" };
             let stem = crate::text::slug(&format!("{kind} {}", member.trim_start_matches(kind))).replace('-', "_");
-            let name = (1..)
-                .map(|n| if n == 1 { stem.clone() } else { format!("{stem}_{n}") })
-                .find(|name| self.0.iter().all(|(.., taken)| taken != name) && name != "base_url");
-            self.0.push((serial, capture.clone(), name.unwrap_or(stem)));
+            let name = self.1.variable(if stem == "base_url" { "base_url_2" } else { &stem });
+            self.0.push((serial, capture.clone(), name));
             self.0.len() - 1
         })
     }
@@ -38,7 +37,7 @@ struct Composer<'a> {
     generator: &'a Generator,
     steps: BTreeMap<u64, Arc<Step>>,
     captures: Captures,
-    names: HashSet<String>,
+    names: Names,
     document: &'a str,
 }
 
@@ -87,9 +86,7 @@ impl Composer<'_> {
         let title =
             crate::text::printable(format!("{} {remark}", self.generator.operation(draft.operation).name).trim_end())
                 .into_owned();
-        request.name = (1..)
-            .map(|n| if n == 1 { title.clone() } else { format!("{title} ({n})") })
-            .find(|name| self.names.insert(name.clone()));
+        request.name = Some(self.names.title(&title));
         request.contract.as_mut()?.document = Some(self.document.to_owned());
         Some(request)
     }
@@ -156,7 +153,7 @@ impl Generator {
         let last = self.pretend(case.clone(), dice).0;
         let steps = case.history().into_iter().chain([last.clone()]).map(|step| (step.serial, step)).collect();
         let mut composer =
-            Composer { generator: self, steps, captures: Captures::default(), names: HashSet::new(), document };
+            Composer { generator: self, steps, captures: Captures::default(), names: Names::default(), document };
         let (mut requests, mut teardown) = (Vec::new(), Vec::new());
         for step in composer.steps.clone().into_values() {
             let is_case = step.serial == last.serial;

@@ -42,7 +42,7 @@ struct Places(IndexMap<String, Vec<Value>>);
 
 impl<'de> Deserialize<'de> for Places {
     fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> std::result::Result<Self, D::Error> {
-        let list = |(place, values): (String, Json)| match values.0 {
+        let list = |(place, values): (String, Json)| match crate::text::long::rounded(&values.0) {
             Value::Array(values) => Ok((place, values)),
             _ => Err(serde::de::Error::custom(format!("`{place}` needs a list of values"))),
         };

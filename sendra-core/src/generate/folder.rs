@@ -69,7 +69,7 @@ impl Folder {
     }
 
     /// The document's path from a file that lies `depth` folders down.
-    pub fn document_from(depth: usize) -> String {
+    pub(crate) fn document_from(depth: usize) -> String {
         format!("{}{DOCUMENT}", "../".repeat(depth))
     }
 

@@ -18,6 +18,8 @@ use crate::schema::Rng;
 
 const MOST_SHELVES: usize = 20_000;
 const MOST_ON_A_SHELF: usize = 20;
+/// Each value holds on to its whole request. Past this many shelves, those that identify nothing keep few.
+const MANY_SHELVES: usize = 5000;
 const MOST_BIRTHS: usize = 4000;
 /// Shorter text may name two things by chance.
 const DISTINCTIVE: usize = 8;
@@ -104,6 +106,10 @@ impl Memory {
                 continue;
             }
             self.trace(&mut sighting);
+            let is_minor = self.shelves.len() > MANY_SHELVES
+                && !sighting.known.is_ours
+                && sighting.label.shape.is_none()
+                && !IDENTIFIERS.contains(&sighting.label.member.as_str());
             let shelf = self.shelves.entry(sighting.label.clone()).or_default();
             let same_place = |old: &Sighting| {
                 old.scope.len() == sighting.scope.len()
@@ -112,6 +118,9 @@ impl Memory {
             shelf.retain(|old| old.known.is_alive());
             if shelf.iter().any(|old| old.known.value == sighting.known.value && same_place(old)) {
                 continue;
+            }
+            if is_minor && shelf.len() >= 2 {
+                shelf.pop_front();
             }
             // The oldest few stay: they have had the most time to gain children.
             if shelf.len() >= MOST_ON_A_SHELF {

@@ -20,6 +20,7 @@ mod observe;
 #[cfg(test)]
 mod oracle;
 mod plan;
+mod prerequisites;
 mod pretend;
 mod pushing;
 mod safety;
@@ -40,7 +41,7 @@ use crate::Result;
 use crate::openapi::{Document, Operation};
 use crate::schema::Rng;
 use crate::settings::Settings;
-use crate::text::slug;
+use crate::text::{Names, slug};
 pub(crate) use awkward::Awkward;
 pub use dictionary::{Dictionaries, Dictionary};
 pub(crate) use draft::{Draft, Purpose, Step};
@@ -54,12 +55,6 @@ pub(crate) use safety::Hazard;
 pub(crate) use sequences::Series;
 pub use suite::{Case, Cases};
 pub(crate) use targets::Target;
-
-/// The keys of the settings that switch a mutation or a sequence.
-pub(crate) fn switches() -> impl Iterator<Item = String> {
-    let operators = mutations::OPERATORS.iter().map(|operator| format!("mutation.{}", operator.name));
-    operators.chain(sequences::SERIES.iter().map(|series| format!("sequences.{}", series.name)))
-}
 
 /// What a generator is told beside the document.
 #[derive(Default)]
@@ -128,18 +123,12 @@ impl Generator {
         cases: Cases,
         progress: &(dyn Fn() + Sync),
     ) -> Result<Vec<(String, String)>> {
-        let mut taken = std::collections::HashSet::new();
-        // Folders that differ only in letter case are one folder on Windows and macOS.
-        let mut place = |operation: &Operation| {
-            (1..)
-                .map(|n| if n == 1 { slug(&operation.name) } else { format!("{}-{n}", slug(&operation.name)) })
-                .find(|name| taken.insert(name.to_lowercase()))
-        };
+        let mut places = Names::default();
         let planned = self
             .document
             .operations
             .iter()
-            .filter_map(|operation| Some((operation, place(operation)?)))
+            .map(|operation| (operation, places.file(&slug(&operation.name))))
             .filter(|(operation, _)| self.is_planned(operation))
             .collect();
         let results = crate::workers::Workers::compute(planned, |(operation, place)| {
@@ -169,5 +158,17 @@ impl Generator {
         let named = operation.method.bytes().chain(operation.path.bytes()).map(u64::from);
         let fold = |sum: u64, next: u64| (sum.rotate_left(23) ^ next).wrapping_mul(0x9e37_79b9_7f4a_7c15);
         Rng::seed_from_u64(named.chain([stream as u64, case]).fold(fold(1, self.brief.seed), fold))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::settings::{MUTATIONS, SEQUENCES};
+
+    #[test]
+    fn each_mutation_and_series_has_its_switch() {
+        assert_eq!(mutations::OPERATORS.map(|operator| operator.name).join(" "), MUTATIONS);
+        assert_eq!(sequences::SERIES.map(|series| series.name).join(" "), SEQUENCES);
     }
 }

@@ -72,8 +72,30 @@ impl Generator {
         let is_named_by_us = names().all(|(name, value)| {
             is_invented(value) || (plain(name) != "id" && names().any(|(_, other)| is_invented(other)))
         });
-        matches!(status, 201 | 202)
-            || (!operation.names_status(201) && is_named_by_us && !body.is_some_and(Value::is_array))
+        (matches!(status, 201 | 202)
+            || (!operation.names_status(201) && is_named_by_us && !body.is_some_and(Value::is_array)))
+            && !self.only_attaches(draft)
+    }
+
+    /// `POST /teams/1/users` with a `userId` adds a user who is already there, and `/users/{id}` is not ours to delete.
+    fn only_attaches(&self, draft: &Draft) -> bool {
+        let (operation, resource) = (self.operation(draft.operation), self.document.resource(draft.operation));
+        let lives_elsewhere =
+            self.document.family(draft.operation).is_some_and(|family| !family.item.starts_with(&resource.shape));
+        let Some(own) = resource.kinds.first().filter(|_| lives_elsewhere && !resource.slots.is_empty()) else {
+            return false;
+        };
+        let names_one = |name: &str| {
+            let name = plain(name);
+            kind(&name) == *own
+                || matches!(name.as_str(), "id" | "uuid")
+                || name.strip_prefix(own).is_some_and(|rest| IDENTIFIERS.contains(&rest))
+        };
+        let in_body = draft.body.iter().filter_map(|(_, body)| crate::faults::thing(body)).flatten();
+        let parameters = operation.parameters.iter().zip(&draft.parameters).skip(resource.slots.len());
+        in_body
+            .chain(parameters.filter_map(|(parameter, value)| Some((&parameter.name, value.as_ref()?))))
+            .any(|(name, value)| names_one(name) && !is_invented(value))
     }
 
     /// What a step that got a 2xx shows.
@@ -268,9 +290,7 @@ impl Observer<'_> {
                 self.add(kind, member, self.known(value, None, true), &relatives);
             }
         }
-        let tail = location
-            .and_then(|url| url.split(['?', '#']).next()?.trim_end_matches('/').rsplit('/').next())
-            .filter(|tail| !tail.is_empty() && !tail.contains('%'));
+        let tail = location.and_then(crate::exchange::last_segment).filter(|tail| !tail.contains('%'));
         if let Some(tail) =
             tail.filter(|_| !self.found.iter().any(|seen| seen.label.created && seen.label.member.ends_with("id")))
         {

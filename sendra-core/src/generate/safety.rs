@@ -1,6 +1,7 @@
 //! Operations that could harm the run or somebody's data.
 
 use super::Generator;
+use crate::exchange::alters;
 use crate::openapi::{Operation, plain};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -24,7 +25,7 @@ impl Hazard {
 impl Generator {
     /// Whether an operation may only aim at what the run created.
     pub(crate) fn is_careful(&self, operation: &Operation) -> bool {
-        self.brief.settings.safety.only_own_data && matches!(operation.method.as_str(), "PUT" | "PATCH" | "DELETE")
+        self.brief.settings.safety.only_own_data && alters(&operation.method)
     }
 
     pub(crate) fn hazard(&self, operation: &Operation, has_credentials: bool) -> Option<Hazard> {
@@ -39,7 +40,7 @@ impl Generator {
             && ["me", "self", "user", "account", "session", "sessions", "token", "current"].contains(&last.as_str());
         let locks_out = ends_with(&["logout", "signout", "logoff"])
             || (!operation.is_safe() && ends_with(&["password", "revoke", "rotate", "deactivate"]))
-            || (is_about_caller && matches!(operation.method.as_str(), "DELETE" | "PUT" | "PATCH"));
+            || (is_about_caller && alters(&operation.method));
         match () {
             () if safety.skip_lock_outs
                 && !operation.is_safe()

@@ -28,8 +28,7 @@ pub struct Case {
     pub strategy: String,
     /// Its content.
     pub file: RequestFile,
-    /// Its requests as they would go to `http://localhost`, with imagined values where the file captures real ones.
-    pub sends: Vec<Prepared>,
+    draft: Draft,
 }
 
 /// Writes the cases of one operation.
@@ -44,6 +43,16 @@ struct Author<'a> {
 }
 
 impl Generator {
+    /// A case's requests as they would go to `http://localhost`, with imagined values where its file captures real ones.
+    pub fn sends(&self, case: &Case) -> Vec<Prepared> {
+        case.draft
+            .history()
+            .iter()
+            .map(|step| &step.draft)
+            .chain([&case.draft])
+            .filter_map(|draft| self.prepared(draft))
+            .collect()
+    }
     /// The cases of one operation, or why it has none. `document` is the path to the document from their folder.
     pub fn suite(&self, operation: &Operation, cases: Cases, document: &str) -> Result<Vec<Case>, String> {
         let own = Coverage::of_inputs(&self.document);
@@ -140,14 +149,8 @@ impl Author<'_> {
                 continue;
             }
             let (memory, ranked) = (Mutex::new(Memory::default()), strategy.sources.ranked().observing());
-            let mut dice = Dice {
-                rng: generator.rng(operation, index, number as u64),
-                sources: &ranked,
-                memory: Some(&memory),
-                lessons: None,
-                fullness: 0.0,
-            };
-            generator.imagine_prerequisites(operation, &memory, &mut dice, &mut vec![]);
+            let mut dice =
+                generator.prepared_dice(operation, generator.rng(operation, index, number as u64), &ranked, &memory);
             let by_weight = strategy.sources.clone().observing();
             if number >= planned || strategy.kind == StrategyKind::Sequences {
                 (dice.sources, dice.fullness) =
@@ -214,9 +217,7 @@ impl Author<'_> {
             self.covered.record_inputs(document, self.operation, &inputs);
         }
 
-        let sends =
-            draft.history().iter().filter_map(|step| generator.prepared(&step.draft)).chain([prepared]).collect();
-        self.cases.push(Case { strategy: strategy.name.clone(), file, sends });
+        self.cases.push(Case { strategy: strategy.name.clone(), file, draft: draft.clone() });
         Some(())
     }
 }

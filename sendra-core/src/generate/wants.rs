@@ -7,6 +7,7 @@ use crate::openapi::{IDENTIFIERS, kind, plain, split_name};
 pub(super) struct Want {
     /// Its name, in lower case without punctuation.
     pub name: String,
+    pub singular: String,
     /// For a parameter in a path, the shape of the path up to it.
     pub shape: Option<String>,
     /// The kinds of thing that it may name.
@@ -52,9 +53,9 @@ impl Want {
             match (IDENTIFIERS.iter().find(|known| **known == own && own != "username"), split_name(name)) {
                 (Some(member), _) => (within.map(kind).into_iter().collect(), Some(*member)),
                 (None, Some((stem, member))) => (vec![stem], Some(member)),
-                (None, None) => (vec![own], None),
+                (None, None) => (vec![own.clone()], None),
             };
-        Self { name: plain(name), kinds, member, ..Self::default() }
+        Self { name: plain(name), singular: own, kinds, member, ..Self::default() }
     }
 
     /// Whether the place holds a reference to another thing, where an invented value has no chance.
@@ -79,7 +80,7 @@ impl Want {
         let (member, in_path) = (label.member.as_str(), self.shape.is_some());
         let is_common_name = IDENTIFIERS[..5].contains(&self.name.as_str()) || self.name == "index";
         let by_name = match () {
-            () if member != self.name && kind(&self.name) != member => 0.0,
+            () if member != self.name && self.singular != member => 0.0,
             () if is_common_name => 0.1 * f32::from(in_path),
             () => 2.0,
         };

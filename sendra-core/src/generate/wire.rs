@@ -2,7 +2,6 @@
 
 use std::path::Path;
 
-use base64::prelude::*;
 use serde_json::Value;
 
 use super::draft::Twist;
@@ -144,7 +143,7 @@ impl Generator {
                     "Content-Type",
                     usual.replace("multipart/form-data", crate::exchange::media::essence(content_type)),
                 );
-                request.body_base64 = Some(BASE64_STANDARD.encode(bytes));
+                request.body = Some(String::from_utf8_lossy(&bytes).into_owned());
             }
         }
     }

@@ -1,13 +1,15 @@
 //! Watches each connection, to learn how far a failed request came and to spare system calls.
 
 use std::cell::Cell;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use ureq::Error;
 use ureq::unversioned::transport::{Buffers, ConnectionDetails, Connector, NextTimeout, Transport, time};
 
 #[derive(Clone, Copy, Default)]
 struct Progress {
+    /// It is sent again if a kept connection turns out to be closed.
+    is_repeatable: bool,
     connected_now: bool,
     written: bool,
     answered: bool,
@@ -18,8 +20,8 @@ thread_local! {
     static PROGRESS: Cell<Progress> = Cell::default();
 }
 
-pub(super) fn begin() {
-    PROGRESS.take();
+pub(super) fn begin(is_repeatable: bool) {
+    PROGRESS.set(Progress { is_repeatable, ..Progress::default() });
 }
 
 pub(super) fn was_written() -> bool {
@@ -41,7 +43,7 @@ impl Connector<Box<dyn Transport>> for Watcher {
     fn connect(&self, _: &ConnectionDetails, made: Option<Box<dyn Transport>>) -> Result<Option<Watched>, Error> {
         // A proxy's tunnel is watched too, and its handshake is not the request.
         PROGRESS.set(Progress { connected_now: true, ..Progress::default() });
-        Ok(made.map(|inner| Watched { inner, just_read: false, saw_crash: false }))
+        Ok(made.map(|inner| Watched { inner, just_read: false, pooled_at: None, saw_crash: false }))
     }
 }
 
@@ -49,6 +51,7 @@ impl Connector<Box<dyn Transport>> for Watcher {
 pub(super) struct Watched {
     inner: Box<dyn Transport>,
     just_read: bool,
+    pooled_at: Option<Instant>,
     /// Servers often close a connection a moment after a crash, without saying so. The next write would be lost.
     saw_crash: bool,
 }
@@ -82,9 +85,16 @@ impl Transport for Watched {
         Ok(self.just_read)
     }
 
-    /// ureq probes a connection when it pools it and again when it takes it out. The second is enough.
+    /// ureq probes a connection when it pools it and again when it takes it out. The second is enough, and
+    /// even that, which holds the pool's lock, says little about a connection that answered a moment ago.
     fn is_open(&mut self) -> bool {
-        !self.saw_crash && (std::mem::take(&mut self.just_read) || self.inner.is_open())
+        const MOMENT: Duration = Duration::from_millis(1);
+        if std::mem::take(&mut self.just_read) {
+            self.pooled_at = Some(Instant::now());
+            return !self.saw_crash;
+        }
+        (PROGRESS.get().is_repeatable && self.pooled_at.is_some_and(|then| then.elapsed() < MOMENT))
+            || self.inner.is_open()
     }
 
     fn is_tls(&self) -> bool {

@@ -131,7 +131,7 @@ impl Client {
         time_left: Option<Duration>,
         fresh: bool,
     ) -> std::result::Result<http::Response<ureq::Body>, ureq::Error> {
-        connection::begin();
+        connection::begin(is_safe_method(&request.method));
         let mut builder = http::Request::builder().method(request.method.as_str()).uri(&request.url);
         for (name, value) in request.headers.iter() {
             builder = builder.header(name, value.as_bytes());

@@ -62,7 +62,7 @@ pub fn postman(path: &Path) -> Result<Imported> {
     importer.file.name = root["info"]["name"].as_str().map(str::to_owned);
     importer.folder(root, "", &Value::Null);
     let mut secrets = Vec::new();
-    for (name, value, is_secret) in variables(&root["variable"], &importer.secret_names) {
+    for (name, value, is_secret) in variables(&root["variable"], &importer.hider.secret_names) {
         secrets.extend(is_secret.then(|| name.clone()));
         importer.file.variables.insert(name, value);
     }
@@ -243,7 +243,7 @@ fn body(source: &Value, request: &mut Request) {
                 Some("xml") => "application/xml",
                 _ => "text/plain",
             };
-            if !request.headers.iter().any(|(name, _)| name.eq_ignore_ascii_case("content-type")) {
+            if request.headers.header("content-type").is_none() {
                 request.headers.push("Content-Type", implied);
             }
             set_body(request, text(&source["raw"]));

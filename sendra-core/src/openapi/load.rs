@@ -47,7 +47,9 @@ impl Document {
         let dialect = dialect(&root)?;
         let mut take = |key| root.as_object_mut().and_then(|root| root.shift_remove(key)).unwrap_or_default();
         let (name, embedded) = (take(OWN_NAME), take(OTHER_FILES));
-        let url = name.as_str().and_then(|name| url.join(name).ok()).unwrap_or(url);
+        // A name that led elsewhere would let a document choose where requests go, and which files it may read.
+        let is_beside = |named: &Url| named.join(".").ok() == url.join(".").ok();
+        let url = name.as_str().and_then(|name| url.join(name).ok()).filter(is_beside).unwrap_or(url);
         let mut files = vec![(url.clone(), root)];
         files.extend(
             embedded
@@ -90,8 +92,11 @@ impl Document {
     /// The document as one JSON file that loads the same anywhere.
     pub fn bundled(&self) -> String {
         let Some(((url, root), others)) = self.files.split_first() else { return String::new() };
+        if others.is_empty() {
+            return format!("{root:#}\n");
+        }
         let mut root = root.clone();
-        if let Some(root) = root.as_object_mut().filter(|_| !others.is_empty()) {
+        if let Some(root) = root.as_object_mut() {
             let others: Map<_, _> = others
                 .iter()
                 .map(|(other, value)| (url.make_relative(other).unwrap_or(other.to_string()), value.clone()))

@@ -13,7 +13,7 @@ use std::sync::Arc;
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::StatusPattern;
+use crate::exchange::StatusPattern;
 use crate::exchange::media::{self, Syntax};
 use crate::schema::{Id, Pattern, Schemas};
 pub(crate) use decode::{Inputs, Received};
@@ -191,7 +191,7 @@ impl Document {
     }
 
     /// The names of all operations, for suggestions.
-    pub fn operation_names(&self) -> impl Iterator<Item = &str> {
+    pub(crate) fn operation_names(&self) -> impl Iterator<Item = &str> {
         self.operations.iter().map(|operation| operation.name.as_str())
     }
 
@@ -247,7 +247,7 @@ impl Operation {
     }
 
     /// Whether a plan or a flag that says `name` means this operation.
-    pub fn is_called(&self, name: &str) -> bool {
+    pub(crate) fn is_called(&self, name: &str) -> bool {
         self.name == name
             || name
                 .split_once(' ')
@@ -279,6 +279,10 @@ impl Operation {
     /// Whether the document names this very status.
     pub(crate) fn names_status(&self, status: u16) -> bool {
         self.replies.iter().any(|reply| reply.status == Some(StatusPattern::Code(status)))
+    }
+
+    pub(crate) fn declares_redirect(&self, status: u16) -> bool {
+        status / 100 == 3 && self.reply(status).is_some_and(|(_, reply)| reply.status.is_some())
     }
 
     /// Whether the document says that credentials are needed.

@@ -7,7 +7,7 @@ use url::Url;
 
 use super::routes::{Piece, Routes, pieces};
 use super::{Document, Effect, Issue, Link, Location, Media, Operation, Parameter, Reply, Scheme, Style};
-use crate::StatusPattern;
+use crate::exchange::StatusPattern;
 use crate::exchange::media::{self, Syntax};
 use crate::schema::{Compiler, Dialect, Id, Node, References, Schemas, Types};
 
@@ -86,11 +86,7 @@ fn server_url(server: &Value) -> String {
 }
 
 fn base_path(server: String) -> String {
-    let path = match server.split_once("//") {
-        Some((_, address)) => address.find('/').map_or("", |at| &address[at..]),
-        None => server.trim_start_matches('.'),
-    };
-    let path = path.split(['?', '#']).next().unwrap_or_default().trim_matches('/');
+    let path = crate::exchange::split_url(&server).1.trim_start_matches('.').trim_matches('/');
     if path.is_empty() { String::new() } else { format!("/{}", super::encode::literal_path(path)) }
 }
 

@@ -188,7 +188,7 @@ impl Difference {
                 .for_each(|info| rating.absorb(info.clone()));
             let change = match (before.test.status == "FAILED", after.test.status == "FAILED") {
                 (false, true) => ChangeKind::NewlyFailing,
-                (true, false) => ChangeKind::Fixed,
+                (true, false) if after.test.verdict == Verdict::Passed => ChangeKind::Fixed,
                 _ if verdicts_differ || diff.is_some() => ChangeKind::Changed,
                 _ => continue,
             };

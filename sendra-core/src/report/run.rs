@@ -94,7 +94,7 @@ impl Summary {
             ),
             (
                 accepted.reduce(|any, next| any || next) == Some(false) && summary.failed == 0,
-                "every generated request that was meant to succeed was refused; check the address and the credentials",
+                "every generated request that was meant to succeed was refused or redirected; check the address and the credentials",
             ),
         ];
         summary.tested_nothing = reasons.into_iter().find(|(applies, _)| *applies).map(|(_, reason)| reason.into());
@@ -210,7 +210,7 @@ impl RunReport {
             .requests
             .iter()
             .filter(|outcome| outcome.meant_to_succeed)
-            .filter_map(|outcome| Some(outcome.response.as_ref()?.status < 400));
+            .filter_map(|outcome| Some(outcome.response.as_ref()?.status < 300));
         let count =
             |severity| self.faults.iter().filter(|fault| fault.kind.severity == severity && !fault.known).count();
         self.summary = Summary {

@@ -115,7 +115,7 @@ impl Auth {
 
     /// Why this cannot be used, if the request writes by hand what it would set.
     pub(crate) fn clash(&self, request: &Request) -> Option<String> {
-        let has_header = |wanted: &str| request.headers.iter().any(|(name, _)| name.eq_ignore_ascii_case(wanted));
+        let has_header = |wanted: &str| request.headers.header(wanted).is_some();
         let (name, clashes) = match self {
             Self::None => return None,
             Self::ApiKey(key) if key.place == KeyPlace::Query => {

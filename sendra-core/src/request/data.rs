@@ -23,7 +23,7 @@ fn objects(text: &str) -> Result<Vec<Row>> {
     let row = |item: &Value| {
         Some(item.as_object()?.iter().map(|(name, value)| (name.clone(), Variable::Typed(value.clone()))).collect())
     };
-    yaml::any_value(text)?
+    yaml::exact_value(text)?
         .as_array()
         .and_then(|items| items.iter().map(row).collect())
         .ok_or("must be a list of objects, one for each row".into())

@@ -30,6 +30,11 @@ impl Pairs {
         self.0.iter().flat_map(|(name, values)| values.texts.iter().map(move |value| (name.as_str(), value.as_str())))
     }
 
+    /// The first value of a header.
+    pub(crate) fn header(&self, name: &str) -> Option<&str> {
+        self.iter().find(|(own, _)| own.eq_ignore_ascii_case(name)).map(|(_, value)| value)
+    }
+
     /// Adds a value, after any others of that name.
     pub fn push(&mut self, name: impl Into<String>, value: impl Into<String>) {
         let name = name.into();
@@ -64,9 +69,9 @@ impl Pairs {
 
 impl<N: Into<String>, V: Into<String>> FromIterator<(N, V)> for Pairs {
     fn from_iter<I: IntoIterator<Item = (N, V)>>(pairs: I) -> Self {
-        let mut all = Self::default();
-        pairs.into_iter().for_each(|(name, value)| all.push(name, value));
-        all
+        let mut all = indexmap::IndexMap::<String, Vec<String>>::new();
+        pairs.into_iter().for_each(|(name, value)| all.entry(name.into()).or_default().push(value.into()));
+        Self(all.into_iter().map(|(name, texts)| (name, Values { texts, respelt: false })).collect())
     }
 }
 

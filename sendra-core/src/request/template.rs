@@ -11,7 +11,12 @@ pub(super) enum Token<'a> {
     Hole(&'a str),
 }
 
-pub(super) fn tokens(mut rest: &str) -> impl Iterator<Item = Token<'_>> {
+pub(super) fn tokens(template: &str) -> impl Iterator<Item = Token<'_>> {
+    spans(template).map(|(token, _)| token)
+}
+
+/// Each token, and how it is written.
+fn spans(mut rest: &str) -> impl Iterator<Item = (Token<'_>, &str)> {
     std::iter::from_fn(move || {
         let (token, used) = match rest.find("{{") {
             _ if rest.is_empty() => return None,
@@ -26,8 +31,9 @@ pub(super) fn tokens(mut rest: &str) -> impl Iterator<Item = Token<'_>> {
             },
             start => (Token::Text(&rest[..start.unwrap_or(rest.len())]), start.unwrap_or(rest.len())),
         };
+        let written = &rest[..used];
         rest = &rest[used..];
-        Some(token)
+        Some((token, written))
     })
 }
 
@@ -39,6 +45,12 @@ pub(super) fn split(hole: &str) -> (&str, Option<&str>) {
 /// The variables that a text uses.
 pub(crate) fn names(text: &str) -> impl Iterator<Item = &str> {
     tokens(text).filter_map(|token| if let Token::Hole(hole) = token { Some(split(hole).0) } else { None })
+}
+
+/// Changes the text around the holes, and leaves those as they are.
+pub(crate) fn map_text(template: &str, change: impl Fn(&str) -> String) -> String {
+    let piece = |(token, written)| if token == Token::Text(written) { change(written) } else { written.to_owned() };
+    spans(template).map(piece).collect()
 }
 
 /// Data as a template that gives exactly that data.

@@ -130,7 +130,7 @@ impl<'a> Scope<'a> {
         let (name, filter) = if self.is_taken(hole) { (hole, None) } else { template::split(hole) };
         let mut value = match self.find(name).ok_or_else(|| self.undefined(name))? {
             Variable::Typed(value) => value,
-            Variable::Text(text) if filter == Some("json") => serde_json::from_str(&text).unwrap_or(text.into()),
+            Variable::Text(text) if filter == Some("json") => json::parse_exact(&text).unwrap_or(text.into()),
             Variable::Text(text) => text.into(),
             Variable::Missing(reason) => return Err(format!("the variable `{name}` has no value: {reason}")),
         };
@@ -176,8 +176,8 @@ impl<'a> Scope<'a> {
         let piece = |token| match token {
             Token::Text(text) => Ok(Cow::from(text)),
             Token::Hole(hole) => self.fill(hole).map(|filled| match filled {
-                (Value::String(text), false) => text.into(),
-                (value, _) => value.to_string().into(),
+                (value, false) => json::text(&value).into_owned().into(),
+                (value, true) => json::written(&value).into(),
             }),
         };
         template::tokens(text).map(piece).collect::<Result<String, _>>().map(Cow::from)

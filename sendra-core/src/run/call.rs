@@ -104,9 +104,7 @@ impl Runner {
                     })
                     .transpose()?;
                 match borrowed.as_ref().map(|borrowed| &*borrowed.granted).or(call.granted) {
-                    Some(_)
-                        if call.request.headers.iter().any(|(name, _)| name.eq_ignore_ascii_case("authorization")) =>
-                    {
+                    Some(_) if call.request.headers.header("authorization").is_some() => {
                         return Ok(None);
                     }
                     Some(granted) => {

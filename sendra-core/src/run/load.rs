@@ -116,7 +116,14 @@ impl<'a> Loader<'a> {
                 loaded.setups.push(known);
                 continue;
             }
-            if chain.contains(&identity) || chain.len() >= limits::REFERENCE_DEPTH {
+            if chain.len() >= limits::REFERENCE_DEPTH {
+                return Err(Error::new(format!(
+                    "setups need one another past the limit of {}",
+                    limits::REFERENCE_DEPTH
+                ))
+                .in_file(&loaded.path));
+            }
+            if chain.contains(&identity) {
                 return Err(
                     Error::new(format!("setups need one another in a circle, through `{text}`")).in_file(&loaded.path)
                 );

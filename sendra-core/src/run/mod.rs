@@ -23,7 +23,7 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 
 use crate::coverage::Coverage;
-use crate::exchange::{Headers, Prepared, Redactor, Secret, Secrets};
+use crate::exchange::{Headers, Prepared, Redactor, Secret, Secrets, split_url};
 use crate::faults::Baseline;
 use crate::http::{self, Client};
 use crate::openapi::Document;
@@ -120,8 +120,7 @@ impl Api {
         self.coverage.record(&self.document, exchange, self.base_path());
     }
     pub(crate) fn base_path(&self) -> Option<&str> {
-        let (_, address) = self.base_url.as_ref()?.split_once("://")?;
-        Some(address.find('/').map_or("", |at| &address[at..]))
+        self.base_url.as_deref().map(|url| split_url(url).1)
     }
 }
 

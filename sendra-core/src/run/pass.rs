@@ -326,7 +326,9 @@ impl<'a> Pass<'a> {
         let saved = contract.and_then(|contract| contract.fault);
         outcome.operation = operation.map(|operation| operation.name.clone());
         outcome.is_judged = operation.is_some() && !judgement.unjudged.contains(&(0, "noOperation"));
-        outcome.meant_to_succeed = contract.is_some_and(|contract| contract.meant == Some(Meant::ToSucceed));
+        // A redirect that the document names is neither a success nor a refusal.
+        outcome.meant_to_succeed = contract.is_some_and(|contract| contract.meant == Some(Meant::ToSucceed))
+            && !operation.zip(exchange.status()).is_some_and(|(operation, status)| operation.declares_redirect(status));
         outcome.unjudged = judgement.unjudged;
         for fault in judgement.faults {
             let is_known =

@@ -44,7 +44,8 @@ pub struct Proposal {
     pub change: Option<FailureInfo>,
     /// The difference as a unified diff.
     pub diff: String,
-    snapshot: Snapshot,
+    /// Nothing, once it is stored.
+    snapshot: Option<Snapshot>,
 }
 
 #[derive(Default)]
@@ -62,31 +63,33 @@ pub(super) fn compare(batch: &mut Batch, project: &Noise, redactor: &Redactor) -
         else {
             continue;
         };
-        let Some(mut fresh) = outcome
-            .exchange
-            .as_ref()
-            .and_then(|exchange| Snapshot::take(exchange, outcome.twin.as_deref(), &variables, redactor))
+        let Some((exchange, response)) =
+            outcome.exchange.as_deref().and_then(|exchange| Some((exchange, exchange.response()?)))
         else {
             continue;
         };
+        let reply = drift::portable(response, exchange.request.url_parts().0, redactor);
+        let mut learnt = Noise::default();
         let (name, rules) = (redactor.masked(&name), project.with(&rules));
         let (change, diff) = match loaded.snapshots.as_ref().and_then(|stored| stored.replies.get(&name)) {
-            None => (None, diff("", &fresh.reply.lines())),
+            None => (None, diff("", &reply.lines())),
             Some(stored) => {
                 let api = loaded.file.requests.get(outcome.step).and_then(|request| loaded.api_of(request));
                 let described =
                     api.and_then(|api| Some((&*api.document, api.document.operation(outcome.operation.as_ref()?)?)));
-                let comparison = drift::compare(&stored.reply, &fresh.reply, &rules.with(&stored.noise), described);
+                let comparison = drift::compare(&stored.reply, &reply, &rules.with(&stored.noise), described);
                 compared.rules.extend(rules.rules().cloned());
                 compared.rules_used.extend(comparison.rules_used);
                 if comparison.change.is_none() {
                     outcome.set_snapshot(SnapshotResult::default(), None);
                     continue;
                 }
-                fresh.noise = stored.noise.with(&fresh.noise);
-                (comparison.change, drift::diff(&stored.reply, &fresh.reply, &rules.with(&stored.noise)))
+                learnt = stored.noise.clone();
+                (comparison.change, drift::diff(&stored.reply, &reply, &rules.with(&stored.noise)))
             }
         };
+        let mut fresh = Snapshot::learn(reply, (exchange, outcome.twin.take().as_deref()), &variables, redactor);
+        fresh.noise = learnt.with(&fresh.noise);
         let failure = match change {
             Some(_) => {
                 "the reply differs from its snapshot; if that is intended, take it with `sendra accept`".to_owned()
@@ -105,7 +108,13 @@ pub(super) fn compare(batch: &mut Batch, project: &Noise, redactor: &Redactor) -
             SnapshotResult { failure: Some(failure), diff: change.is_some().then(|| diff.clone()) },
             change.clone(),
         );
-        compared.proposals.push(Proposal { path: path_beside(&loaded.path), name, change, diff, snapshot: fresh });
+        compared.proposals.push(Proposal {
+            path: path_beside(&loaded.path),
+            name,
+            change,
+            diff,
+            snapshot: Some(fresh),
+        });
     }
     compared
 }
@@ -122,16 +131,16 @@ pub struct Acceptance {
 impl Proposal {
     /// Stores the proposals, but for those of high risk unless they are allowed. No other snapshot is touched.
     pub fn accept(proposals: Vec<Self>, allow_high_risk: bool) -> Result<Acceptance> {
-        let (taken, refused): (Vec<_>, Vec<_>) = proposals.into_iter().partition(|proposal| {
+        let (mut taken, refused): (Vec<_>, Vec<_>) = proposals.into_iter().partition(|proposal| {
             allow_high_risk || proposal.change.as_ref().is_none_or(|change| change.risk < Risk::High)
         });
         let mut by_file = BTreeMap::<_, Vec<_>>::new();
-        taken.iter().for_each(|proposal| by_file.entry(&proposal.path).or_default().push(proposal));
-        for (path, proposals) in by_file {
+        for Self { path, name, snapshot, .. } in &mut taken {
+            by_file.entry(&*path).or_default().extend(snapshot.take().map(|snapshot| (name.clone(), snapshot)));
+        }
+        for (path, snapshots) in by_file {
             let mut stored = read_at(path)?;
-            stored
-                .replies
-                .extend(proposals.into_iter().map(|proposal| (proposal.name.clone(), proposal.snapshot.clone())));
+            stored.replies.extend(snapshots);
             files::write_stored(path, &stored)?;
         }
         Ok(Acceptance { taken, refused })

@@ -10,7 +10,7 @@ use super::lease::Granted;
 use super::load::{Loaded, Loader};
 use super::pass::{Pass, Source};
 use super::{Proposal, Runner, Selection, discover, snapshots};
-use crate::exchange::Exchange;
+use crate::exchange::{Exchange, Headers};
 use crate::http::Jar;
 use crate::report::{Outcome, Refused, RunReport, Shard, Verdict};
 use crate::request::data::Row;
@@ -113,7 +113,7 @@ impl Runner {
 
     fn run_suite(&self, suite: &Suite, progress: &(dyn Fn(usize, usize) + Sync)) -> Result<Run> {
         let loader = Loader::new(self, suite)?;
-        let Loads { chosen, setups, refused } = load_all(&loader, suite)?;
+        let Loads { mut chosen, setups, refused } = load_all(&loader, suite)?;
         let all = || setups.iter().chain(chosen.iter().map(|(_, loaded)| &**loaded));
         all().try_for_each(|loaded| loader.check_addresses(loaded))?;
         if self.has_scheme_keys() && all().all(|loaded| loaded.apis().next().is_none()) {
@@ -154,10 +154,13 @@ impl Runner {
             batches.push(Batch { loaded: setup, order: format!("0 {}", setup.name), outcomes });
             open.push((setup, pass));
         }
-        batches.extend(Workers::map(self.options.jobs(), chosen.iter().collect(), |(position, loaded)| Batch {
-            loaded,
-            order: format!("1 {position:09}"),
-            outcomes: session.file(loaded, &legacies),
+        batches.extend(Workers::map(self.options.jobs(), chosen.iter_mut().collect(), |(position, loaded)| {
+            let outcomes = session.file(loaded, &legacies);
+            // Only failures and snapshots look at the requests again. Their memory serves the next file's outcomes.
+            if outcomes.iter().all(|outcome| !outcome.is_failure() && outcome.pending_snapshot.is_none()) {
+                loaded.file.requests = Vec::new();
+            }
+            Batch { loaded, order: format!("1 {position:09}"), outcomes }
         })?);
         for (setup, mut pass) in open.into_iter().rev() {
             batches.push(Batch {
@@ -317,13 +320,12 @@ impl<'a> Session<'a> {
             }
             let is_needed = self.suite.keep_replies || self.suite.keep_exchanges || outcome.pending_snapshot.is_some();
             if let Some(Ok(response)) = outcome.exchange.as_mut().map(|exchange| &mut exchange.reply) {
-                response.shrink(if is_needed {
-                    usize::MAX
-                } else if outcome.verdict == Verdict::Passed && outcome.found.is_empty() {
-                    0
+                if !is_needed && outcome.verdict == Verdict::Passed && outcome.found.is_empty() {
+                    response.shrink(0);
+                    response.headers = Headers::default();
                 } else {
-                    4096
-                });
+                    response.shrink(if is_needed { usize::MAX } else { 4096 });
+                }
             }
             (self.progress)(self.done.fetch_add(1, Relaxed) + 1, self.total);
             // Nothing was created, so there was nothing to clean up, and nothing to report.

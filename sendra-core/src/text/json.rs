@@ -2,9 +2,13 @@
 
 use std::borrow::Cow;
 use std::cmp::Ordering;
+use std::collections::BTreeMap;
 use std::fmt::Write;
 
+use serde::{Serialize, Serializer};
 use serde_json::{Number, Value};
+
+use super::long;
 
 pub(crate) fn integer(number: &Number) -> Option<i128> {
     number.as_i64().map(i128::from).or(number.as_u64().map(i128::from))
@@ -34,7 +38,11 @@ pub fn equal(a: &Value, b: &Value) -> bool {
         (Value::Number(a), Value::Number(b)) => compare(a, b).is_eq(),
         (Value::Array(a), Value::Array(b)) => a.len() == b.len() && a.iter().zip(b).all(|(a, b)| equal(a, b)),
         (Value::Object(a), Value::Object(b)) => {
-            a.len() == b.len() && a.iter().all(|(key, a)| b.get(key).is_some_and(|b| equal(a, b)))
+            // Keys nearly always come in the same order, which spares hashing them.
+            a.len() == b.len()
+                && a.iter().zip(b).all(|((key, a), (beside, value))| {
+                    (if key == beside { Some(value) } else { b.get(key) }).is_some_and(|b| equal(a, b))
+                })
         }
         _ => a == b,
     }
@@ -79,6 +87,7 @@ pub fn type_name(value: &Value) -> &'static str {
         Value::Null => "null",
         Value::Bool(_) => "boolean",
         Value::Number(_) => "number",
+        Value::String(_) if long::digits(value).is_some() => "number",
         Value::String(_) => "string",
         Value::Array(_) => "array",
         Value::Object(_) => "object",
@@ -91,7 +100,17 @@ pub(crate) fn is_scalar(value: &Value) -> bool {
 
 /// A string as it is, anything else as JSON.
 pub fn text(value: &Value) -> Cow<'_, str> {
-    value.as_str().map_or_else(|| value.to_string().into(), Cow::from)
+    long::digits(value).or(value.as_str()).map_or_else(|| written(value).into(), Cow::from)
+}
+
+/// A value as compact JSON.
+pub(crate) fn written(value: &Value) -> String {
+    long::unwrapped(value.to_string())
+}
+
+/// Parses JSON without rounding an integer.
+pub(crate) fn parse_exact(text: &str) -> serde_json::Result<Value> {
+    serde_json::from_str(&long::wrapped(text))
 }
 
 /// A value as JSON, cut to fit in a sentence.
@@ -101,14 +120,27 @@ pub fn brief(value: &Value) -> String {
     let mut room = buffer.as_mut_slice();
     let _ = serde_json::to_writer(&mut room, value);
     let unused = room.len();
-    super::cut(&String::from_utf8_lossy(&buffer[..buffer.len() - unused]), 120).into_owned()
+    let start = long::unwrapped(String::from_utf8_lossy(&buffer[..buffer.len() - unused]).into_owned());
+    if start.len() <= 120 { start } else { super::cut(&start, 120).into_owned() }
 }
 
 /// Indented JSON with sorted keys, so that equal values give equal lines.
 pub fn canonical(value: &Value) -> String {
-    let mut value = value.clone();
-    value.sort_all_objects();
-    format!("{value:#}")
+    struct Sorted<'a>(&'a Value);
+
+    impl Serialize for Sorted<'_> {
+        fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+            match self.0 {
+                Value::Array(items) => out.collect_seq(items.iter().map(Sorted)),
+                Value::Object(map) => {
+                    out.collect_map(map.iter().map(|(key, item)| (key, Sorted(item))).collect::<BTreeMap<_, _>>())
+                }
+                leaf => leaf.serialize(out),
+            }
+        }
+    }
+
+    long::unwrapped(serde_json::to_string_pretty(&Sorted(value)).unwrap_or_default())
 }
 
 /// Adds a member to a JSONPath.
@@ -125,11 +157,6 @@ pub(crate) fn each_leaf(value: &mut Value, visit: &mut impl FnMut(&mut Value)) {
         Value::Object(map) => map.values_mut().for_each(|item| each_leaf(item, visit)),
         leaf => visit(leaf),
     }
-}
-
-/// Whether text is sure to hold no number beyond 64 bits, which parsing would round.
-pub fn survives_parsing(text: &str) -> bool {
-    !text.as_bytes().windows(19).any(|run| run.iter().all(u8::is_ascii_digit))
 }
 
 #[cfg(test)]

@@ -2,6 +2,8 @@
 
 pub mod files;
 pub mod json;
+pub mod long;
+mod names;
 mod outline;
 mod secret_words;
 pub(crate) mod xml;
@@ -9,6 +11,7 @@ pub mod yaml;
 
 use std::borrow::Cow;
 
+pub(crate) use names::Names;
 pub use outline::{Key, Outline};
 pub(crate) use secret_words::{names_secret, sounds_secret};
 
@@ -96,12 +99,10 @@ pub fn diff(old: &str, new: &str) -> String {
     const MOST_LINES: usize = 40;
     // The diff is quadratic at worst. Bounding its input, not its time, keeps the output repeatable.
     const MOST_COMPARED: usize = 2000;
-    let (old, new): (Vec<_>, Vec<_>) = (old.lines().collect(), new.lines().collect());
-    let start = old.iter().zip(&new).take_while(|(a, b)| a == b).count().saturating_sub(2);
-    let window = |lines: &[&str]| {
-        lines.iter().skip(start).take(MOST_COMPARED).map(|line| format!("{line}\n")).collect::<String>()
-    };
-    let (old, new) = (window(&old), window(&new));
+    let start = old.lines().zip(new.lines()).take_while(|(a, b)| a == b).count().saturating_sub(2);
+    let window =
+        |text: &str| text.lines().skip(start).take(MOST_COMPARED).map(|line| format!("{line}\n")).collect::<String>();
+    let (old, new) = (window(old), window(new));
     let unified = similar::TextDiff::from_lines(&old, &new).unified_diff().context_radius(2).to_string();
     let mut lines = unified.lines().map(|line| if line.starts_with("@@") { "@@".into() } else { cut(line, 200) });
     let mut shown: Vec<_> = lines.by_ref().take(MOST_LINES).collect();

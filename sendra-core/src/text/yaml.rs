@@ -8,7 +8,7 @@ use serde::de::{self, DeserializeOwned, Deserializer, MapAccess, SeqAccess, Visi
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::{Key, Outline, did_you_mean, files};
+use super::{Key, Outline, did_you_mean, files, long};
 use crate::{Error, Result};
 
 /// Reads a YAML file. JSON is YAML too.
@@ -31,12 +31,21 @@ pub fn to_string(value: &impl Serialize) -> Result<String> {
 
 /// Reads a document that someone else wrote: `<<` merges, and the last of a repeated key wins.
 pub fn any_value(source: &str) -> Result<Value> {
-    let as_yaml = || parse::<Tree<false>>(source).map(|tree| tree.0);
+    lenient::<false>(source)
+}
+
+/// [`any_value`], without rounding an integer.
+pub(crate) fn exact_value(source: &str) -> Result<Value> {
+    lenient::<true>(source)
+}
+
+fn lenient<const EXACT: bool>(source: &str) -> Result<Value> {
+    let as_yaml = || parse::<Tree<false, EXACT>>(source).map(|tree| tree.0);
     if !source.trim_start().starts_with(['{', '[']) {
         return as_yaml();
     }
     // YAML refuses JSON's surrogate pairs, and JSON refuses YAML's flow style.
-    serde_json::from_str(source).or_else(|error| {
+    (if EXACT { super::json::parse_exact(source) } else { serde_json::from_str(source) }).or_else(|error| {
         as_yaml().map_err(|_| Error::new(format!("is not valid JSON: {error}")).at_line(Some(error.line()), source))
     })
 }
@@ -114,45 +123,44 @@ fn explain(error: &serde_yaml::Error, source: &str) -> Error {
     Error::new(super::cut(&cause, 600)).at_line(line, source)
 }
 
-/// Any YAML as JSON. `STRICT` refuses a repeated key and takes `<<` for an ordinary one.
-pub(crate) struct Tree<const STRICT: bool>(pub Value);
+/// Any YAML as JSON. `STRICT` refuses a repeated key and takes `<<` for an ordinary one. `EXACT` rounds no integer.
+pub(crate) struct Tree<const STRICT: bool, const EXACT: bool>(pub Value);
 
 /// A JSON value as a user of ours writes it.
-pub(crate) type Json = Tree<true>;
+pub(crate) type Json = Tree<true, true>;
 
-impl<'de, const STRICT: bool> Deserialize<'de> for Tree<STRICT> {
+impl<'de, const STRICT: bool, const EXACT: bool> Deserialize<'de> for Tree<STRICT, EXACT> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> std::result::Result<Self, D::Error> {
-        deserializer.deserialize_any(TreeVisitor::<STRICT>).map(Self)
+        deserializer.deserialize_any(TreeVisitor::<STRICT, EXACT>).map(Self)
     }
 }
 
-struct TreeVisitor<const STRICT: bool>;
+struct TreeVisitor<const STRICT: bool, const EXACT: bool>;
 
 macro_rules! scalars {
-    ($($method:ident($type:ty) $(as $wider:ty)?),*) => {$(
+    ($($method:ident($type:ty)),*) => {$(
         fn $method<E>(self, value: $type) -> std::result::Result<Value, E> {
-            Ok(Value::from(value $(as $wider)?))
+            Ok(Value::from(value))
         }
     )*};
 }
 
-impl<'de, const STRICT: bool> Visitor<'de> for TreeVisitor<STRICT> {
+impl<'de, const STRICT: bool, const EXACT: bool> Visitor<'de> for TreeVisitor<STRICT, EXACT> {
     type Value = Value;
 
     fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str("a JSON value")
     }
 
-    // Real documents hold integers beyond 64 bits, which become floats as they do in JSON.
-    scalars!(
-        visit_bool(bool),
-        visit_i64(i64),
-        visit_u64(u64),
-        visit_f64(f64),
-        visit_str(&str),
-        visit_i128(i128) as f64,
-        visit_u128(u128) as f64
-    );
+    scalars!(visit_bool(bool), visit_i64(i64), visit_u64(u64), visit_f64(f64), visit_str(&str));
+
+    fn visit_i128<E>(self, value: i128) -> std::result::Result<Value, E> {
+        Ok(if EXACT { long::exact(&value.to_string()) } else { (value as f64).into() })
+    }
+
+    fn visit_u128<E>(self, value: u128) -> std::result::Result<Value, E> {
+        Ok(if EXACT { long::exact(&value.to_string()) } else { (value as f64).into() })
+    }
 
     fn visit_unit<E>(self) -> std::result::Result<Value, E> {
         Ok(Value::Null)
@@ -163,13 +171,13 @@ impl<'de, const STRICT: bool> Visitor<'de> for TreeVisitor<STRICT> {
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut seq: A) -> std::result::Result<Value, A::Error> {
-        std::iter::from_fn(|| seq.next_element::<Tree<STRICT>>().transpose()).map(|item| Ok(item?.0)).collect()
+        std::iter::from_fn(|| seq.next_element::<Tree<STRICT, EXACT>>().transpose()).map(|item| Ok(item?.0)).collect()
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut access: A) -> std::result::Result<Value, A::Error> {
         let mut map = Map::new();
         while let Some(key) = access.next_key_seed(NewKey(|key: &str| STRICT && map.contains_key(key)))? {
-            let value = access.next_value::<Tree<STRICT>>()?.0;
+            let value = access.next_value::<Tree<STRICT, EXACT>>()?.0;
             if STRICT || key != "<<" {
                 map.insert(key, value);
                 continue;

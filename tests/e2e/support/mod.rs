@@ -96,7 +96,17 @@ impl Project {
     }
 
     pub fn command(&self, line: &str) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_sendra"));
+        self.here(Command::new(env!("CARGO_BIN_EXE_sendra")), line)
+    }
+
+    /// Runs it after some `ulimit` commands of the shell.
+    pub fn run_under(&self, limits: &str, line: &str) -> Output {
+        let mut shell = Command::new("sh");
+        shell.args(["-ec", &format!(r#"{limits}; exec "$0" "$@""#), env!("CARGO_BIN_EXE_sendra")]);
+        self.here(shell, line).output().unwrap().into()
+    }
+
+    fn here(&self, mut command: Command, line: &str) -> Command {
         std::env::vars()
             .map(|(name, _)| name)
             .filter(|name| name.to_lowercase().ends_with("_proxy") || name.starts_with("SENDRA_"))

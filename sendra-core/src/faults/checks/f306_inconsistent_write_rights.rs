@@ -1,5 +1,6 @@
 //! F306: a second user is forbidden one kind of write on someone else's thing, and allowed another.
 
+use crate::exchange::alters;
 use crate::faults::{Finding, Kind, Scope, Severity, Subject};
 
 pub(super) const KIND: Kind = Kind {
@@ -16,9 +17,8 @@ pub(super) const KIND: Kind = Kind {
 };
 
 fn check(subject: &Subject) -> Option<Finding> {
-    let status_of_write = |exchange: &crate::exchange::Exchange| {
-        exchange.status().filter(|_| matches!(exchange.request.method.as_str(), "PUT" | "PATCH" | "DELETE"))
-    };
+    let status_of_write =
+        |exchange: &crate::exchange::Exchange| exchange.status().filter(|_| alters(&exchange.request.method));
     let now = status_of_write(subject.exchange).filter(|_| subject.user > 1)?;
     let disagrees = |before: u16| (before == 403 && now / 100 == 2) || (before / 100 == 2 && now == 403);
     let other = subject.trail().find(|past| {

@@ -1,5 +1,6 @@
 //! F311: any other operation succeeded without the credentials that the document demands. Documents often overstate this for public reads.
 
+use crate::exchange::alters;
 use crate::faults::{Finding, Kind, Scope, Severity, Subject};
 
 pub(super) const KIND: Kind = Kind {
@@ -18,7 +19,7 @@ pub(super) const KIND: Kind = Kind {
 fn check(subject: &Subject) -> Option<Finding> {
     Finding::when(
         subject.user == 0
-            && !matches!(subject.method(), "PUT" | "PATCH" | "DELETE")
+            && !alters(subject.method())
             && subject.operation.needs_credentials()
             && subject.exchange.success().is_some(),
         "the API served a caller without credentials, though its document demands them",

@@ -1,6 +1,7 @@
 //! Repeats an accepted request without the credentials that the document demands.
 
 use super::{Draft, Kit, Purpose, Series};
+use crate::exchange::alters;
 
 pub(super) const SERIES: Series = Series {
     checks: &[308, 311],
@@ -11,7 +12,7 @@ pub(super) const SERIES: Series = Series {
 
 fn steps(kit: &mut Kit) -> Option<()> {
     let operation = kit.generator.operation(kit.first.draft.operation);
-    let code = if matches!(operation.method.as_str(), "PUT" | "PATCH" | "DELETE") { 308 } else { 311 };
+    let code = if alters(&operation.method) { 308 } else { 311 };
     let is_due = operation.needs_credentials()
         && operation.method != "DELETE"
         && kit.generator.brief.settings.checks.is_on(code);
