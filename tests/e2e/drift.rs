@@ -23,7 +23,7 @@ fn reply(text: &str) -> Stored {
 }
 
 fn change(old: &str, new: &str, noise: Value, has_schema: bool) -> Option<FailureInfo> {
-    let schema = "{required: [id, nick], properties: {id: {type: integer}, nick: {type: string, nullable: true}, note: {type: string}, kind: {enum: [a, b]}, day: {format: date}}}";
+    let schema = "{required: [id, nick], properties: {id: {type: integer}, nick: {type: string, nullable: true}, note: {type: string}, kind: {enum: [a, b]}, kinds: {items: {enum: [a, b]}}, day: {format: date}}}";
     let document = Document::parse(&format!("{{openapi: 3.0.0, paths: {{/: {{get: {{responses: {{200: {{content: {{application/json: {{schema: {schema}}}}}}}}}}}}}}}}}")).unwrap();
     compare(
         &reply(old),
@@ -70,6 +70,14 @@ fn each_change_has_its_risk() {
         (r#"[{"a":1},{"a":2}]"#, r#"[{"a":"1"},{"a":2}]"#, BROKEN),
         (r#"[{"id":1,"x":1},{"id":2}]"#, r#"[{"id":2}]"#, VALUES),
         (r#"[{"id":1}]"#, r#"[{"id":1},{"id":2,"x":1}]"#, "MEDIUM SCHEMA_ADDED"),
+        ("[1,2]", r#"[1,2,"3"]"#, BROKEN),
+        (r#"[{"id":1,"v":"a"}]"#, r#"[{"id":1,"v":"a"},{"id":2,"v":5}]"#, BROKEN),
+        (r#"[{"id":1,"v":"a"}]"#, r#"[{"id":1,"v":"a"},{"id":2,"v":null},{"id":3}]"#, VALUES),
+        (r#"[{"id":2,"x":1},{"id":1}]"#, r#"[{"id":1},{"id":3}]"#, VALUES),
+        (r#"[{"id":1,"x":1}]"#, r#"[{"id":2}]"#, BROKEN),
+        (r#"[{"a":1,"x":1},{"a":2}]"#, r#"[{"a":1},{"a":2}]"#, BROKEN),
+        (r#"[{"sku":"a","q":1,"note":"x"}]"#, r#"[{"sku":"z","q":1},{"sku":"a","q":2,"note":"x"}]"#, VALUES),
+        (r#"[1,null,"a"]"#, r#"["a",1,null]"#, VALUES),
         ("[1,2,3]", "[9,2,3]", VALUES),
         ("[1,2,3]", "[2,3]", VALUES),
         ("[1,2,3]", "[3,2,1]", VALUES),
@@ -94,6 +102,11 @@ fn each_change_has_its_risk() {
     for (old, new, expected) in [
         (r#"{"nick":"a"}"#, r#"{"nick":null}"#, VALUES),
         (r#"{"nick":null}"#, r#"{"nick":"a"}"#, VALUES),
+        (r#"{"nick":null}"#, r#"{"nick":1}"#, BROKEN),
+        (r#"{"id":1}"#, r#"{"id":123456789012345678901}"#, VALUES),
+        (r#"{"kinds":["a"]}"#, r#"{"kinds":["b","a"]}"#, VALUES),
+        (r#"{"kinds":["a"]}"#, r#"{"kinds":["c","a"]}"#, BROKEN),
+        (r#"{"kinds":[]}"#, r#"{"kinds":[1]}"#, BROKEN),
         (r#"{"note":"a"}"#, "{}", VALUES),
         (r#"{"nick":"a"}"#, "{}", BROKEN),
         (r#"{"id":1}"#, r#"{"id":null}"#, BROKEN),
@@ -108,6 +121,10 @@ fn each_change_has_its_risk() {
         (r#"{"id":1,"paid":1}"#, r#"{"id":2,"paid":1}"#, json!({"ignore": ["$.id"]}), ""),
         (r#"{"id":1,"paid":1}"#, r#"{"id":2,"paid":2}"#, json!({"ignore": ["$..id"]}), VALUES),
         (r#"{"id":1}"#, r#"{"id":"2"}"#, json!({"ignore": ["$.id"]}), BROKEN),
+        (r#"{"a":1,"b":2}"#, r#"{"a":2,"b":1}"#, json!({"keyed_by_id": ["$"]}), VALUES),
+        (r#"{"a":1,"b":2}"#, r#"{"b":1,"c":2}"#, json!({"keyed_by_id": ["$"]}), ""),
+        (r#"{"b":{"x":1,"y":1}}"#, r#"{"a":{"x":5},"b":{"x":2,"y":1}}"#, json!({"keyed_by_id": ["$"]}), VALUES),
+        (r#"[{"t":null},{"t":1}]"#, r#"[{"t":2},{"t":null}]"#, json!({"unordered": ["$"], "ignore": ["$[*].t"]}), ""),
         (r#"{"o":{"id":1}}"#, r#"{"o":{}}"#, json!({"ignore": ["$.o"]}), BROKEN),
         (r#"{"items":[{"ts":1}]}"#, r#"{"items":[{"ts":2}]}"#, json!({"ignore": ["$.items[*].ts"]}), ""),
         ("[1,2,2]", "[2,1,2]", json!({"unordered": ["$"]}), ""),
@@ -347,4 +364,52 @@ fn skipping_a_failing_test_is_no_fix() {
         column(&project.run("diff old.json new.json --json").exits(1).json()["changes"], "/change"),
         json!(["changed"])
     );
+}
+
+#[test]
+fn accept_learns_no_more_noise_than_it_saw() {
+    for (rules, [first, second, same, different]) in [
+        (
+            "true",
+            [
+                r#"[{"id":1,"p":1},{"id":2,"p":2}]"#,
+                r#"[{"id":2,"p":2},{"id":1,"p":1}]"#,
+                r#"[{"id":2,"p":2},{"id":1,"p":1}]"#,
+                r#"[{"id":1,"p":0},{"id":2,"p":2}]"#,
+            ],
+        ),
+        ("true", [r#"["a","b"]"#, r#"["b","a"]"#, r#"["b","a"]"#, r#"["a","c"]"#]),
+        ("true", [r#"[{"id":1}]"#, r#"[{"id":2},{"id":1}]"#, r#"[{"id":1}]"#, r#"[{"id":2}]"#]),
+        (
+            "true",
+            [
+                r#"[{"k":"a","v":1},{"k":"b","v":3}]"#,
+                r#"[{"k":"a","v":2},{"k":"b","v":3}]"#,
+                r#"[{"k":"a","v":9},{"k":"b","v":3}]"#,
+                r#"[{"k":"a","v":1},{"k":"b","v":4}]"#,
+            ],
+        ),
+        (
+            "true",
+            [
+                "<a><t>1</t><p>1</p></a>",
+                "<a><t>2</t><p>1</p></a>",
+                "<a><t>3</t><p>1</p></a>",
+                "<a><t>1</t><p>9</p></a>",
+            ],
+        ),
+        (
+            "{keyed_by_id: [$]}",
+            [r#"{"a":{"t":1,"p":1}}"#, r#"{"b":{"t":2,"p":1}}"#, r#"{"c":{"t":3,"p":1}}"#, r#"{"c":{"t":1,"p":2}}"#],
+        ),
+    ] {
+        let (turn, kind) = (AtomicUsize::new(0), if first.starts_with('<') { "text/xml" } else { "application/json" });
+        let server = Server::start(move |_| {
+            Reply::typed(200, kind, [first, second, same, different][turn.fetch_add(1, SeqCst)])
+        });
+        let project =
+            Project::with(&[("a.yaml", &format!("{{method: GET, url: '{}', snapshot: {rules}}}", server.url))]);
+        let codes = ["accept", "test", "test"].map(|command| project.run(&format!("{command} a.yaml")).code);
+        assert_eq!(codes, [0, 0, 4].map(Some), "{}", project.read("a.yaml.snap.json"));
+    }
 }

@@ -21,6 +21,7 @@ fn assertions_tell_neighbours_apart() {
     for (check, code) in [
         (format!("json: {{$.id: {ID}, $.e: 1e20, '$.all[?@ > 5]': {ID}}}"), 0),
         (format!("json: {{$.id: {NEXT}}}"), 4),
+        ("json: {$.e: 100000000000000000001}".into(), 4),
         (format!("json: {{$.id: '{ID}'}}"), 4),
         (format!("json: {{$.id: {{less_than: {NEXT}}}, $.all: {{contains: {ID}}}}}"), 0),
         (format!("json: {{$.id: {{greater_than_or_equal: {NEXT}}}}}"), 4),
@@ -40,14 +41,14 @@ fn captures_rows_and_bodies_send_every_digit() {
     let requests = format!(
         "data: rows.json\nrequests:
 - {{name: a, method: GET, url: '{{{{base_url}}}}', capture: {{id: $.id}}}}
-- {{name: b, method: PUT, url: '{{{{base_url}}}}/{{{{id}}}}', json: ['{{{{id | json}}}}', '{{{{id}}}}', '{{{{n | json}}}}', {NEXT}]}}"
+- {{name: b, method: PUT, url: '{{{{base_url}}}}/{{{{id}}}}', json: ['{{{{id | json}}}}', '{{{{id}}}}', '{{{{n | json}}}}', {NEXT}, 100000000000000000000]}}"
     );
     let (server, project) =
         (server(ID), Project::with(&[("a.yaml", &requests), ("rows.json", &format!(r#"[{{"n": -{ID}}}]"#))]));
     project.run(&format!("run a.yaml --url {}", server.url)).exits(0);
     let sent = &server.calls()[1];
     assert_eq!(sent.target, format!("/{ID}"));
-    assert_eq!(String::from_utf8_lossy(&sent.body), format!(r#"[{ID},"{ID}",-{ID},{NEXT}]"#));
+    assert_eq!(String::from_utf8_lossy(&sent.body), format!(r#"[{ID},"{ID}",-{ID},{NEXT},100000000000000000000]"#));
 }
 
 #[test]

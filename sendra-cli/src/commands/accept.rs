@@ -7,7 +7,7 @@ use sendra_core::run::{Options, Proposal, Suite, Twice};
 use sendra_core::text::count;
 
 use super::sending::Shared;
-use crate::terminal::{BOLD, GREEN, Out, PLAIN, RED, outcomes, say, warn};
+use crate::terminal::{BOLD, GREEN, Out, PLAIN, RED, YELLOW, outcomes, say, warn};
 use crate::{Exit, OrExit, interrupt};
 
 #[derive(clap::Args)]
@@ -42,6 +42,11 @@ fn show(out: &mut Out, verb: (anstyle::Style, &str), proposal: &Proposal) {
     say!(out);
     proposal.change.iter().for_each(|change| outcomes::assessment(out, change));
     out.block(4, &proposal.diff);
+    let noise = &proposal.noise;
+    for (what, rules) in [("values", &noise.ignore), ("order", &noise.unordered), ("headers", &noise.ignore_headers)] {
+        (!rules.is_empty())
+            .then(|| say!(out, YELLOW => format!("    varying {what}"), ", not compared: {}", rules.join(", ")));
+    }
 }
 
 pub fn run(args: &Args, out: &mut Out) -> Exit {

@@ -77,6 +77,9 @@ pub fn run(args: &Args, out: &mut Out) -> Exit {
         }
         return Ok(0);
     };
+    // Huge pages make short runs faster. In a long one they only hold on to memory.
+    #[cfg(target_os = "linux")]
+    let _ = rustix::thread::disable_transparent_huge_pages(true);
     let plan = args.planning.plan().or_exit(2)?;
     let baseline =
         read_baseline(args.baseline.as_ref().filter(|path| path.exists() || !args.update_baseline)).or_exit(2)?;

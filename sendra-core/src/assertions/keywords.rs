@@ -4,8 +4,8 @@ use serde_json::Value;
 
 const OF_SCHEMAS: &str = "allOf anyOf oneOf not if then else items prefixItems additionalItems unevaluatedItems contains \
     additionalProperties unevaluatedProperties propertyNames";
-const OF_NAMED_SCHEMAS: &str = "properties patternProperties dependentSchemas $defs definitions";
-const OF_VALUES: &str = "type enum const required dependentRequired dependencies minimum maximum exclusiveMinimum \
+const OF_NAMED_SCHEMAS: &str = "properties patternProperties dependentSchemas dependencies $defs definitions";
+const OF_VALUES: &str = "type enum const required dependentRequired minimum maximum exclusiveMinimum \
     exclusiveMaximum multipleOf minLength maxLength pattern format minItems maxItems uniqueItems minContains maxContains \
     minProperties maxProperties $ref";
 /// Annotations that happen to look like keywords.
@@ -24,6 +24,14 @@ pub(super) fn misspelt(schema: &Value) -> Option<(&str, &'static str)> {
         _ if has(OF_SCHEMAS, key) => misspelt(value),
         _ if has(OF_NAMED_SCHEMAS, key) => value.as_object()?.values().find_map(misspelt),
         _ if has(OF_VALUES, key) || has(HARMLESS, key) || key.starts_with("x-") || key.len() > 30 => None,
+        _ if has("min max props property", key) => Some((
+            key.as_str(),
+            match key.as_str() {
+                "min" => "minimum",
+                "max" => "maximum",
+                _ => "properties",
+            },
+        )),
         _ => {
             let slips = |keyword: &&str| strsim::damerau_levenshtein(&key.to_lowercase(), &keyword.to_lowercase());
             let nearest =

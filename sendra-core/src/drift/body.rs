@@ -2,17 +2,19 @@
 
 use std::cell::LazyCell;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 use serde_json::{Map, Value};
 
 use super::noise::Marks;
-use super::pairing::Pairing;
+use super::pairing::{Pairing, Step, elements};
+use super::usual::Usual;
 use super::{Assessment, Category, Guide, Rating, Risk, note};
 use crate::schema::{Direction, Mode};
-use crate::text::json::{equal, fingerprint, fingerprint_with, hash, push_member, type_name};
+use crate::text::json::{equal, fingerprint, push_member, type_name};
+use crate::text::long;
 
 pub(super) fn compare(old: &Value, new: &Value, marks: &Marks, guide: Guide, rating: &mut Rating) {
-    Walk { marks, rating, path: vec![] }.values(old, new, guide, false);
+    Walk { marks, rating, path: vec![] }.values(old, new, Place { guide, usual: None, is_quiet: false });
 }
 
 /// Whether the schema declares a member and does not require it.
@@ -30,12 +32,31 @@ pub(super) fn is_nullable(guide: Guide) -> bool {
 
 fn allows(guide: Guide, value: &Value) -> bool {
     guide.is_none_or(|(schemas, id)| {
-        schemas.check(id, value, Mode { formats: true, ..Mode::new(Direction::Response) }).valid
+        schemas.check(id, &long::rounded(value), Mode { formats: true, ..Mode::new(Direction::Response) }).valid
     })
 }
 
-type Step<'v> = Result<&'v str, usize>;
-type Element<'v> = (Step<'v>, &'v Value);
+/// What is known about the place of two values.
+#[derive(Clone, Copy)]
+struct Place<'a, 'v> {
+    guide: Guide<'a>,
+    /// Within two elements that may be different things: what all the old elements had here.
+    usual: Option<&'a Usual<'v>>,
+    /// Only the structure counts.
+    is_quiet: bool,
+}
+
+impl Place<'_, '_> {
+    fn member(self, name: &str) -> Self {
+        let guide = self.guide.map(|(schemas, id)| (schemas, schemas.member(id, name)));
+        Self { guide, usual: self.usual.and_then(|usual| usual.member(name)), ..self }
+    }
+
+    fn item(self) -> Self {
+        let guide = self.guide.map(|(schemas, id)| (schemas, schemas.item(id)));
+        Self { guide, usual: self.usual.and_then(Usual::item), ..self }
+    }
+}
 
 struct Walk<'a, 'v> {
     marks: &'a Marks,
@@ -43,7 +64,7 @@ struct Walk<'a, 'v> {
     path: Vec<Step<'v>>,
 }
 
-fn spelt(path: &[Step]) -> String {
+pub(super) fn spelt(path: &[Step]) -> String {
     let mut text = String::from("$");
     for step in path {
         match step {
@@ -60,8 +81,25 @@ impl<'v> Walk<'_, 'v> {
         note(list(&mut self.rating.assessment), || spelt(&self.path));
     }
 
-    fn changed(&mut self) {
-        self.found(Risk::Medium, Category::SchemaUnchanged, |lists| &mut lists.value_changes);
+    fn changed(&mut self, place: Place) {
+        if !place.is_quiet {
+            self.found(Risk::Medium, Category::SchemaUnchanged, |lists| &mut lists.value_changes);
+        }
+    }
+
+    fn added(&mut self) {
+        self.found(Risk::Low, Category::SchemaAdded, |lists| &mut lists.added_fields);
+    }
+
+    fn retyped(&mut self) {
+        self.found(Risk::High, Category::SchemaBroken, |lists| &mut lists.type_changes);
+    }
+
+    fn forbidden(&mut self) {
+        self.found(Risk::High, Category::SchemaBroken, |lists| &mut lists.value_changes);
+        note(&mut self.rating.assessment.reasons, || {
+            format!("{} has a value that the schema forbids", spelt(&self.path))
+        });
     }
 
     fn at(&mut self, step: Step<'v>, visit: impl FnOnce(&mut Self)) {
@@ -70,71 +108,37 @@ impl<'v> Walk<'_, 'v> {
         self.path.pop();
     }
 
-    /// Under `quiet`, only the structure counts.
-    fn values(&mut self, old: &'v Value, new: &'v Value, guide: Guide, quiet: bool) {
+    fn values(&mut self, old: &'v Value, new: &'v Value, mut place: Place<'_, 'v>) {
         if equal(old, new) {
             return;
         }
-        let (before, after) = (self.marks.of(old), self.marks.of(new));
-        let quiet = quiet || before.ignored || after.ignored;
+        let (rules, guide) = (self.marks.of_both(old, new), place.guide);
+        place.is_quiet |= rules.ignored;
+        let is_usual = |usual: &Usual| usual.has_type_of(new) || usual.is_only_null();
         match (old, new) {
-            (Value::Object(old), Value::Object(new)) if before.keyed || after.keyed => {
-                let entries = |map: &'v Map<String, Value>| {
-                    map.iter().map(|(key, value)| (Ok(key.as_str()), value)).collect::<Vec<_>>()
-                };
-                self.elements(
-                    &entries(old),
-                    &entries(new),
-                    guide.map(|(schemas, id)| (schemas, schemas.member(id, ""))),
-                    (quiet, false),
-                );
+            (Value::Object(_), Value::Object(_)) if rules.keyed => self.lists(old, new, place.member("")),
+            (Value::Object(old), Value::Object(new)) => self.members(old, new, place),
+            (Value::Array(_), Value::Array(_)) => self.lists(old, new, place.item()),
+            _ if type_name(old) == type_name(new) || place.usual.is_some_and(is_usual) => {
+                if !allows(guide, new) && allows(guide, old) { self.forbidden() } else { self.changed(place) }
             }
-            (Value::Object(old), Value::Object(new)) => self.members(old, new, guide, quiet),
-            (Value::Array(old), Value::Array(new)) => {
-                let items = |list: &'v [Value]| {
-                    list.iter().enumerate().map(|(index, value)| (Err(index), value)).collect::<Vec<_>>()
-                };
-                self.elements(
-                    &items(old),
-                    &items(new),
-                    guide.map(|(schemas, id)| (schemas, schemas.item(id))),
-                    (quiet, !before.unordered && !after.unordered),
-                );
-            }
-
-            _ if (old.is_null() || new.is_null()) && is_nullable(guide) => {
+            _ if (old.is_null() || new.is_null()) && is_nullable(guide) && allows(guide, new) => {
                 self.found(Risk::Medium, Category::SchemaUnchanged, |lists| &mut lists.type_changes)
             }
-            _ if type_name(old) != type_name(new) => {
-                self.found(Risk::High, Category::SchemaBroken, |lists| &mut lists.type_changes)
-            }
-            _ if !allows(guide, new) && allows(guide, old) => {
-                self.changed();
-                self.rating.because(Risk::High, Category::SchemaBroken, || {
-                    format!("{} has a value that the schema forbids", spelt(&self.path))
-                });
-            }
-            _ if quiet => {}
-            _ => self.changed(),
+            _ => self.retyped(),
         }
     }
 
-    fn members(&mut self, old: &'v Map<String, Value>, new: &'v Map<String, Value>, guide: Guide, quiet: bool) {
+    fn members(&mut self, old: &'v Map<String, Value>, new: &'v Map<String, Value>, place: Place<'_, 'v>) {
         let mut removed = FxHashMap::default();
-        let (mut in_step, mut kept) = (new.iter(), 0);
         for (name, before) in old {
-            // Keys nearly always come in the same order, which spares hashing them.
-            let after =
-                in_step.next().filter(|(key, _)| *key == name).map(|(_, value)| value).or_else(|| new.get(name));
-            kept += usize::from(after.is_some());
-            self.at(Ok(name), |walk| match after {
-                Some(after) if after.is_null() && !before.is_null() && is_optional(guide, name) => {
+            self.at(Ok(name), |walk| match new.get(name) {
+                Some(after) if after.is_null() && !before.is_null() && is_optional(place.guide, name) => {
                     walk.found(Risk::Medium, Category::SchemaUnchanged, |lists| &mut lists.type_changes)
                 }
-                Some(after) => {
-                    walk.values(before, after, guide.map(|(schemas, id)| (schemas, schemas.member(id, name))), quiet)
-                }
-                None if is_optional(guide, name) => {
+                Some(after) => walk.values(before, after, place.member(name)),
+                None if place.usual.is_some_and(|usual| !usual.always_has(name)) => walk.changed(place),
+                None if is_optional(place.guide, name) => {
                     walk.found(Risk::Medium, Category::SchemaUnchanged, |lists| &mut lists.removed_fields)
                 }
                 None => {
@@ -143,10 +147,11 @@ impl<'v> Walk<'_, 'v> {
                 }
             });
         }
-        for (name, value) in
-            new.iter().take(if kept < new.len() { usize::MAX } else { 0 }).filter(|(name, _)| !old.contains_key(*name))
-        {
-            self.at(Ok(name), |walk| walk.found(Risk::Low, Category::SchemaAdded, |lists| &mut lists.added_fields));
+        for (name, value) in new.iter().filter(|(name, _)| !old.contains_key(*name)) {
+            self.at(
+                Ok(name),
+                |walk| if place.member(name).usual.is_some() { walk.changed(place) } else { walk.added() },
+            );
             if let Some(former) = (!removed.is_empty()).then(|| removed.remove(&fingerprint(value))).flatten() {
                 note(&mut self.rating.assessment.reasons, || {
                     format!("in {}, `{former}` was renamed to `{name}`", spelt(&self.path))
@@ -155,95 +160,42 @@ impl<'v> Walk<'_, 'v> {
         }
     }
 
-    /// Equal for two values that differ in noise alone.
-    fn essence(&self, value: &Value) -> u64 {
-        let mark = self.marks.of(value);
-        match value {
-            _ if mark.ignored => 0,
-            Value::Object(map) if mark.keyed => {
-                map.values().fold(6_u64, |sum, value| sum.wrapping_add(hash(&self.essence(value))))
-            }
-            _ => fingerprint_with(value, &|inner| self.essence(inner), !mark.unordered),
+    /// Two arrays, or two maps that are keyed by ids. `place` is that of their elements.
+    fn lists(&mut self, old: &'v Value, new: &'v Value, place: Place<'_, 'v>) {
+        let (rules, old, new) = (self.marks.of_both(old, new), elements(old), elements(new));
+        let pairing = Pairing::of(&old, &new, self.marks, rules);
+        if old.len() != new.len() || (!rules.unordered && !rules.keyed && pairing.is_reordered()) {
+            self.changed(place);
+        }
+        let own = LazyCell::new(|| Usual::of(old.iter().map(|(_, value)| *value)));
+        let among_strangers = || Place { usual: place.usual.or_else(|| Some(&*own)), ..place };
+        let kept_the_schema = LazyCell::new(|| old.iter().all(|(_, value)| allows(place.guide, value)));
+        for &(before, after, is_sure) in &pairing.pairs {
+            self.at(new[after].0, |walk| {
+                walk.values(old[before].1, new[after].1, if is_sure { place } else { among_strangers() })
+            });
+        }
+        for (step, value) in pairing.new.iter().map(|&at| new[at]) {
+            self.at(step, |walk| match allows(place.guide, value) || !*kept_the_schema {
+                true => walk.newcomer(value, among_strangers()),
+                false => walk.forbidden(),
+            });
         }
     }
 
-    /// Pairs elements that are alike, then those with the same id, then the rest in order, so that an element
-    /// that moved is not compared with a stranger.
-    fn elements(&mut self, old: &[Element<'v>], new: &[Element<'v>], guide: Guide, (quiet, ordered): (bool, bool)) {
-        let resized = old.len() != new.len();
-        // After an insertion, an element may equal the one in its place by chance, and so only the start is safe.
-        let mut is_in_step = true;
-        let unsettled: Vec<_> = (0..old.len().min(new.len()))
-            .filter(|&at| {
-                let is_same = (is_in_step || !resized) && equal(old[at].1, new[at].1);
-                is_in_step &= is_same;
-                !is_same
-            })
-            .collect();
-        let mut pairing = Pairing {
-            old: unsettled.iter().copied().chain(new.len()..old.len()).collect(),
-            new: unsettled.iter().copied().chain(old.len()..new.len()).collect(),
-            pairs: vec![],
-        };
-        let id = |value: &Value| {
-            ["id", "uuid", "key", "name"]
-                .iter()
-                .find_map(|key| value.get(key))
-                .filter(|id| !self.marks.of(id).ignored)
-                .map(fingerprint)
-        };
-        // Scalars in an ordered list of the same length are best told by their position.
-        let by_position =
-            ordered && !resized && unsettled.iter().all(|&at| !old[at].1.is_object() && !old[at].1.is_array());
-        type Key<'a> = &'a dyn Fn(&Value) -> Option<u64>;
-        let keys: [Key; 3] = [&|value| Some(self.essence(value)), &id, &|_| Some(0)];
-        for key in &keys[if by_position { 2 } else { 0 }..] {
-            pairing.by(|at| key(old[at].1), |at| key(new[at].1));
+    /// A value within an added element. Nothing of it is gone, so only a new type or field tells of a change.
+    fn newcomer(&mut self, value: &'v Value, place: Place<'_, 'v>) {
+        let Some(usual) = place.usual.filter(|usual| !usual.is_only_null() && !value.is_null()) else { return };
+        if !usual.has_type_of(value) {
+            let is_declared =
+                place.guide.is_some_and(|(schemas, id)| schemas.declared_types(id) != crate::schema::Types::NONE);
+            return if is_declared && allows(place.guide, value) { self.changed(place) } else { self.retyped() };
         }
-        pairing.pairs.sort_unstable_by_key(|(_, after)| *after);
-        if !quiet && (resized || (ordered && !pairing.pairs.is_sorted())) {
-            self.changed();
-        }
-        for (before, after) in pairing.pairs {
-            self.at(new[after].0, |walk| walk.values(old[before].1, new[after].1, guide, quiet));
-        }
-        self.newcomers(old, pairing.new.iter().map(|&at| new[at]), new.first().map(|(_, value)| *value), guide, quiet);
-    }
-
-    /// An element without a partner must be of the type that the list held, and may bring fields that none had.
-    fn newcomers(
-        &mut self,
-        old: &[Element<'v>],
-        added: impl Iterator<Item = Element<'v>>,
-        first: Option<&Value>,
-        guide: Guide,
-        quiet: bool,
-    ) {
-        let Some(held) = old.first().map(|(_, value)| type_name(value)) else { return };
-        let is_uniform = first.is_some_and(|first| type_name(first) == held);
-        let mut known = LazyCell::new(|| {
-            old.iter().filter_map(|(_, value)| value.as_object()).flat_map(Map::keys).collect::<FxHashSet<_>>()
-        });
-        let mut is_retyped = false;
-        for (step, value) in added {
-            if is_uniform && !is_retyped && type_name(value) != held && !allows(guide, value) {
-                is_retyped = true;
-                self.at(step, |walk| walk.found(Risk::High, Category::SchemaBroken, |lists| &mut lists.type_changes));
-            }
-            let is_compared = !quiet && held == "object" && !self.marks.of(value).keyed;
-            for name in value
-                .as_object()
-                .into_iter()
-                .filter(|_| is_compared)
-                .flat_map(Map::keys)
-                .filter(|name| known.insert(name))
-            {
-                self.at(step, |walk| {
-                    walk.at(Ok(name), |walk| {
-                        walk.found(Risk::Low, Category::SchemaAdded, |lists| &mut lists.added_fields)
-                    })
-                });
-            }
+        for (step, inner) in elements(value).into_iter().filter(|_| !self.marks.of(value).keyed) {
+            let within = step.map_or_else(|_| place.item(), |name| place.member(name));
+            self.at(step, |walk| {
+                if step.is_ok() && within.usual.is_none() { walk.added() } else { walk.newcomer(inner, within) }
+            });
         }
     }
 }

@@ -6,8 +6,11 @@ mod headers;
 mod noise;
 mod pairing;
 mod snapshot;
+mod twins;
+mod usual;
 mod volatile;
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
@@ -159,6 +162,17 @@ impl Reply {
         self.headers.get("content-type").map_or("", String::as_str)
     }
 
+    /// A body of JSON or XML.
+    fn tree(&self) -> Option<Cow<'_, Value>> {
+        match &self.body {
+            Body::Json(value) => Some(Cow::Borrowed(value)),
+            Body::Text(lines) if media::syntax(self.content_type()) == Syntax::Xml => {
+                crate::text::xml::to_tree(&lines.concat()).map(|root| Cow::Owned(Value::from_iter([root])))
+            }
+            _ => None,
+        }
+    }
+
     /// The reply as lines to diff.
     pub fn lines(&self) -> String {
         let headers: String = self.headers.iter().map(|(name, value)| format!("{name}: {value}\n")).collect();
@@ -211,17 +225,13 @@ pub fn compare(old: &Reply, new: &Reply, noise: &Noise, described: Option<(&Docu
     let mut trees = |old: &Value, new: &Value, guide, rating: &mut Rating| {
         body::compare(old, new, &noise.marks([old, new], &mut rules_used), guide, rating)
     };
-    let as_xml = |reply: &Reply, lines: &[String]| {
-        let (name, tree) = (media::syntax(reply.content_type()) == Syntax::Xml)
-            .then(|| crate::text::xml::to_tree(&lines.concat()))??;
-        Some(serde_json::json!({name: tree}))
-    };
+
     match (&old.body, &new.body) {
         (Body::Json(before), Body::Json(after)) => {
             trees(before, after, guide(described, new.status, new.content_type()), &mut rating)
         }
         (Body::Text(before), Body::Text(after)) if before.is_empty() == after.is_empty() => {
-            match (as_xml(old, before), as_xml(new, after)) {
+            match (old.tree(), new.tree()) {
                 (Some(before), Some(after)) => trees(&before, &after, None, &mut rating),
                 (Some(_), None) => {
                     rating.because(Risk::High, Category::SchemaBroken, || "the body is no longer XML".into())

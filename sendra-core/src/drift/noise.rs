@@ -49,6 +49,14 @@ pub(super) struct Mark {
 pub(super) struct Marks(FxHashMap<usize, Mark>);
 
 impl Marks {
+    pub fn of_both(&self, old: &Value, new: &Value) -> Mark {
+        let (old, new) = (self.of(old), self.of(new));
+        Mark {
+            ignored: old.ignored || new.ignored,
+            unordered: old.unordered || new.unordered,
+            keyed: old.keyed || new.keyed,
+        }
+    }
     pub fn of(&self, value: &Value) -> Mark {
         if self.0.is_empty() {
             Mark::default()

@@ -48,7 +48,7 @@ impl Snapshot {
     pub(crate) fn learn(
         reply: Reply,
         (exchange, twin): (&Exchange, Option<&Response>),
-        variables: &[String],
+        (variables, given): (&[String], &Noise),
         redactor: &Redactor,
     ) -> Self {
         let origin = exchange.request.url_parts().0;
@@ -59,10 +59,10 @@ impl Snapshot {
             let head = Response::new(twin.status, twin.headers.clone(), "");
             (portable(if is_same { &head } else { twin }, origin, redactor), is_same)
         });
-        let twin_body = twin.as_ref().filter(|(_, is_same)| !is_same).map(|(twin, _)| &twin.body);
+        let twin_body = twin.as_ref().filter(|(_, is_same)| !is_same).map(|(twin, _)| twin);
         let twin_headers = twin.as_ref().map(|(twin, _)| &twin.headers);
         let now = jiff::Timestamp::try_from(exchange.sent_at).unwrap_or_default();
-        Self { noise: Evidence { twin_body, twin_headers, variables, is_write, now }.learn(&reply), reply }
+        Self { noise: Evidence { twin_body, twin_headers, given, variables, is_write, now }.learn(&reply), reply }
     }
 }
 

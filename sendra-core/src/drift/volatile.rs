@@ -6,8 +6,8 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::Value;
 
-use super::{Body, Noise, Reply};
-use crate::text::json::{equal, is_scalar, push_member, text};
+use super::{Noise, Reply, twins};
+use crate::text::json::{is_scalar, push_member, text};
 
 #[expect(clippy::unwrap_used, reason = "a constant pattern")]
 static UUID: LazyLock<Regex> = LazyLock::new(|| Regex::new("(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}").unwrap());
@@ -15,8 +15,10 @@ static UUID: LazyLock<Regex> = LazyLock::new(|| Regex::new("(?i)[0-9a-f]{8}(-[0-
 /// What is known about a reply beside its own content.
 pub(super) struct Evidence<'a> {
     /// Of a second reply to the same request.
-    pub twin_body: Option<&'a Body>,
+    pub twin_body: Option<&'a Reply>,
     pub twin_headers: Option<&'a BTreeMap<String, String>>,
+    /// The user's own rules.
+    pub given: &'a Noise,
     /// What the file captured or drew at random.
     pub variables: &'a [String],
     /// The reply is to a write, which was not sent twice.
@@ -26,14 +28,15 @@ pub(super) struct Evidence<'a> {
 
 impl Evidence<'_> {
     pub fn learn(&self, reply: &Reply) -> Noise {
-        let mut paths = BTreeSet::new();
-        match (&reply.body, self.twin_body) {
-            (Body::Json(value), Some(Body::Json(twin))) => {
-                self.search(value, Some(twin), (&mut "$".into(), ""), &mut paths)
-            }
-            (Body::Json(value), _) => self.search(value, None, (&mut "$".into(), ""), &mut paths),
-            (body, twin) => paths.extend(twin.filter(|twin| *twin != body).map(|_| "$".to_owned())),
-        }
+        let (tree, mut paths) = (reply.tree(), BTreeSet::new());
+        let seen_to_vary = match (&tree, self.twin_body.map(|twin| (twin, twin.tree()))) {
+            (Some(first), Some((_, Some(second)))) => twins::learn(first, &second, self.given),
+            (_, twin) => Noise {
+                ignore: twin.iter().filter(|(twin, _)| twin.body != reply.body).map(|_| "$".into()).collect(),
+                ..Noise::default()
+            },
+        };
+        tree.inspect(|tree| self.search(tree, (&mut "$".into(), ""), &mut paths));
         let differs = |name: &str, value: &String| {
             self.twin_headers.and_then(|headers| headers.get(name)).is_some_and(|other| other != value)
         };
@@ -41,38 +44,33 @@ impl Evidence<'_> {
             differs(name, value) || (self.is_write && *name == "location") || self.varies(name, &value.as_str().into())
         });
         Noise {
-            ignore: paths.into_iter().collect(),
+            ignore: paths.into_iter().chain(seen_to_vary.ignore).collect::<BTreeSet<_>>().into_iter().collect(),
             ignore_headers: headers.map(|(name, _)| name.clone()).collect(),
-            ..Noise::default()
+            ..seen_to_vary
         }
     }
 
-    /// Only scalars become noise: a structure that differs between two calls is a difference.
-    fn search(
-        &self,
-        value: &Value,
-        twin: Option<&Value>,
-        (path, name): (&mut String, &str),
-        paths: &mut BTreeSet<String>,
-    ) {
+    fn search(&self, value: &Value, (path, name): (&mut String, &str), paths: &mut BTreeSet<String>) {
         let length = path.len();
         match value {
             Value::Array(items) => {
                 path.push_str("[*]");
-                items.iter().enumerate().for_each(|(index, item)| {
-                    self.search(item, twin.and_then(|twin| twin.get(index)), (path, name), paths)
-                });
+                items.iter().for_each(|item| self.search(item, (path, name), paths));
             }
-            Value::Object(map) => map.iter().for_each(|(name, member)| {
-                path.truncate(length);
-                push_member(path, name);
-                self.search(member, twin.and_then(|twin| twin.get(name)), (path, name), paths);
-            }),
-            _ if !paths.contains(path)
-                && is_scalar(value)
-                && (twin.is_some_and(|twin| is_scalar(twin) && !equal(value, twin)) || self.varies(name, value)) =>
-            {
-                paths.insert(path.clone());
+            Value::Object(map) => {
+                let is_keyed = self.given.keyed_by_id.contains(path);
+                for (name, member) in map {
+                    path.truncate(length);
+                    if is_keyed {
+                        path.push_str("[*]")
+                    } else {
+                        push_member(path, name)
+                    }
+                    self.search(member, (path, name), paths);
+                }
+            }
+            _ if !paths.contains(path) && is_scalar(value) && self.varies(name, value) => {
+                _ = paths.insert(path.clone())
             }
             _ => {}
         }

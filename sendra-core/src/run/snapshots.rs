@@ -44,6 +44,8 @@ pub struct Proposal {
     pub change: Option<FailureInfo>,
     /// The difference as a unified diff.
     pub diff: String,
+    /// What was found to vary, and will not be compared.
+    pub noise: Noise,
     /// Nothing, once it is stored.
     snapshot: Option<Snapshot>,
 }
@@ -88,7 +90,8 @@ pub(super) fn compare(batch: &mut Batch, project: &Noise, redactor: &Redactor) -
                 (comparison.change, drift::diff(&stored.reply, &reply, &rules.with(&stored.noise)))
             }
         };
-        let mut fresh = Snapshot::learn(reply, (exchange, outcome.twin.take().as_deref()), &variables, redactor);
+        let mut fresh =
+            Snapshot::learn(reply, (exchange, outcome.twin.take().as_deref()), (&variables, &rules), redactor);
         fresh.noise = learnt.with(&fresh.noise);
         let failure = match change {
             Some(_) => {
@@ -108,11 +111,13 @@ pub(super) fn compare(batch: &mut Batch, project: &Noise, redactor: &Redactor) -
             SnapshotResult { failure: Some(failure), diff: change.is_some().then(|| diff.clone()) },
             change.clone(),
         );
+        let noise = fresh.noise.clone();
         compared.proposals.push(Proposal {
             path: path_beside(&loaded.path),
             name,
             change,
             diff,
+            noise,
             snapshot: Some(fresh),
         });
     }

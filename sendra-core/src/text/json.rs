@@ -36,6 +36,10 @@ pub fn compare(a: &Number, b: &Number) -> Ordering {
 pub fn equal(a: &Value, b: &Value) -> bool {
     match (a, b) {
         (Value::Number(a), Value::Number(b)) => compare(a, b).is_eq(),
+        // Many servers print the float 1e20 with all its zeros.
+        (Value::Number(_), Value::String(_)) | (Value::String(_), Value::Number(_)) => {
+            long::order(a, b) == Some(Ordering::Equal)
+        }
         (Value::Array(a), Value::Array(b)) => a.len() == b.len() && a.iter().zip(b).all(|(a, b)| equal(a, b)),
         (Value::Object(a), Value::Object(b)) => {
             // Keys nearly always come in the same order, which spares hashing them.
@@ -60,10 +64,11 @@ pub(crate) fn fingerprint_with(value: &Value, inner: &impl Fn(&Value) -> u64, or
         Value::Bool(flag) => 2 + u64::from(*flag),
         Value::Number(number) => match integer(number) {
             Some(whole) => hash(&whole),
+            None if !(i64::MIN as f64..u64::MAX as f64).contains(&float(number)) => hash(&float(number).to_string()),
             None if is_whole(number) => hash(&(float(number) as i128)),
             None => hash(&float(number).to_bits()),
         },
-        Value::String(text) => hash(text),
+        Value::String(text) => hash(&long::digits(value).unwrap_or(text)),
         Value::Array(items) if ordered => items.iter().fold(4, |sum, item| hash(&(sum, inner(item)))),
         Value::Array(items) => items.iter().fold(4_u64, |sum, item| sum.wrapping_add(hash(&inner(item)))),
         Value::Object(map) => map.iter().fold(5_u64, |sum, (key, item)| sum.wrapping_add(hash(&(key, inner(item))))),

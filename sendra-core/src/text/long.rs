@@ -15,23 +15,21 @@ const FEWEST_DIGITS: usize = 19;
 /// The digits of a long integer, with its sign.
 pub(crate) fn digits(value: &Value) -> Option<&str> {
     let digits = value.as_str()?.strip_prefix(START)?.strip_suffix('>')?;
-    is_rounded(digits).then_some(digits)
+    is_long(digits).then_some(digits)
 }
 
 /// An integer as a value that equals no other integer's.
 pub(crate) fn exact(digits: &str) -> Value {
-    if is_rounded(digits) { format!("{START}{digits}>").into() } else { digits.parse().unwrap_or_default() }
+    if is_long(digits) { format!("{START}{digits}>").into() } else { digits.parse().unwrap_or_default() }
 }
 
-/// `100000000000000000000` is not rounded: it is how many servers print the float 1e20.
-fn is_rounded(number: &str) -> bool {
+fn is_long(number: &str) -> bool {
     let unsigned = number.strip_prefix('-').unwrap_or(number);
     unsigned.len() >= FEWEST_DIGITS
         && !unsigned.starts_with('0')
         && unsigned.bytes().all(|byte| byte.is_ascii_digit())
         && number.parse::<i64>().is_err()
         && number.parse::<u64>().is_err()
-        && number.parse::<f64>().is_ok_and(|float| float.to_string() != number)
 }
 
 /// Whether JSON text is sure to hold no number that parsing would round.
@@ -57,7 +55,7 @@ fn replace_tokens(json: &str, replace: impl Fn(&str) -> Option<String>) -> Cow<'
 
 /// JSON text that parses without rounding an integer. It is borrowed if it has no long one.
 pub(crate) fn wrapped(json: &str) -> Cow<'_, str> {
-    replace_tokens(json, |token| is_rounded(token).then(|| exact(token).to_string()))
+    replace_tokens(json, |token| is_long(token).then(|| exact(token).to_string()))
 }
 
 /// JSON text with each long integer as a number again.
