@@ -1,4 +1,5 @@
 //! Flags that several commands share, and what they resolve to. A flag means the same wherever it stands.
+//! A doc comment on one of these groups would become the first line of each command's help.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -16,7 +17,7 @@ use sendra_core::{Error, Result};
 
 use crate::terminal::{Out, say, warn};
 
-/// Where requests go, and with what.
+// Where requests go, and with what.
 #[derive(Args, Default)]
 #[command(next_help_heading = "Sending")]
 pub struct Sending {
@@ -176,7 +177,7 @@ impl Sending {
     }
 }
 
-/// How the tool behaves.
+// How the tool behaves.
 #[derive(Args)]
 #[command(next_help_heading = "Settings")]
 pub struct Tuning {
@@ -196,7 +197,7 @@ impl Tuning {
     }
 }
 
-/// How requests are generated.
+// How requests are generated.
 #[derive(Args)]
 #[command(next_help_heading = "Planning")]
 pub struct Planning {
@@ -252,7 +253,7 @@ impl Planning {
     }
 }
 
-/// Which requests run.
+// Which requests run.
 #[derive(Args)]
 #[command(next_help_heading = "Selecting")]
 pub struct Selecting {
@@ -277,7 +278,7 @@ impl Selecting {
     }
 }
 
-/// Reports for other programs and for people.
+// Reports for other programs and for people.
 #[derive(Args)]
 #[command(next_help_heading = "Reports")]
 pub struct Exports {
@@ -295,7 +296,7 @@ pub struct Exports {
     pub annotations: bool,
 }
 
-/// The least coverage that passes.
+// The least coverage that passes.
 #[derive(Args)]
 pub struct Floors {
     /// Fail if a coverage figure is lower: level=4, or a percentage such as keywords=80

@@ -79,3 +79,9 @@ fn a_misspelt_keyword_in_a_schema_is_a_hard_error() {
         None
     );
 }
+
+#[test]
+fn a_misspelt_operator_fails_under_not_too() {
+    assert!(!evaluate(r#"{"a": "x"}"#, "not: {json: {$.a: {contain: x}}}").passed());
+    assert!(evaluate(r#"{"a": {}}"#, "not: {json: {$.a: {contain: x}}}").passed());
+}

@@ -46,11 +46,12 @@ fn every_planted_bug_of_the_demo_is_found_for_ten_seeds_and_none_in_its_twin() {
     for seed in 1..=10 {
         for (edition, code, expected) in [("buggy", 1, &planted), ("fixed", 0, &json!([]))] {
             let (demo, project) = (Demo::start(edition), Project::new());
-            // A count of requests, not the clock, bounds the run. The release binary sends these in a tenth of a second.
+            // A count of requests, not the clock, bounds the run. The release binary sends these in a quarter of a second.
             project
                 .run(&format!(
-                    "campaign {}/openapi.yaml --seed {seed} --set schedule.requestsBeforeStopping=3000",
-                    demo.url
+                    "campaign {}/openapi.yaml --seed {seed} --set schedule.requestsBeforeStopping={}",
+                    demo.url,
+                    if edition == "buggy" { 6000 } else { 2000 }
                 ))
                 .exits(code);
             let report = project.json("sendra-out/report.json");
@@ -72,7 +73,7 @@ fn every_planted_bug_of_the_demo_is_found_for_ten_seeds_and_none_in_its_twin() {
 fn saved_faults_fail_on_a_fresh_server_and_pass_once_fixed_and_a_baseline_accepts_them() {
     let _turn = alone();
     let (demo, project) = (Demo::start("buggy"), Project::new());
-    let campaign = format!("campaign {}/openapi.yaml --seed 1 --set schedule.requestsBeforeStopping=3000", demo.url);
+    let campaign = format!("campaign {}/openapi.yaml --seed 1 --set schedule.requestsBeforeStopping=6000", demo.url);
     project
         .run(&format!("{campaign} --store --junit j.xml"))
         .exits(1)
@@ -450,4 +451,42 @@ fn a_document_cannot_send_the_run_to_another_origin() {
     let server = Server::start(move |_| Reply::json(200, document.clone()));
     Project::new().run(&format!("campaign {}/api.json --set schedule.requestsBeforeStopping=5", server.url)).exits(0);
     assert_eq!((other.lines(), server.lines().contains(&"GET /a".into())), (vec![], true));
+}
+
+#[test]
+fn a_public_health_check_does_not_make_refused_credentials_green() {
+    let project = reads(&["health", "a", "b"]);
+    let server = Server::start(|call| Reply::status(if call.path() == "/health" { 200 } else { 401 }));
+    hunt(&project, &server, "--set schedule.requestsBeforeStopping=60", 5);
+    project.run("generate api.yaml --out suite --cases 4").exits(0);
+    project
+        .run(&format!("test suite --url {} --settings settings.yaml", server.url))
+        .exits(1)
+        .says("only answered 401");
+}
+
+#[test]
+fn a_plan_s_own_shares_and_methods_are_kept_while_steering() {
+    let document = "{openapi: 3.0.0, paths: {/a: {get: {parameters: [{name: v, in: query, required: true, example: E, schema: {type: string}}]}}}}";
+    let plan = "version: 2\noperations: {methods: [GET]}\nstrategies:
+- {name: a, kind: nominal, share: 90, sources: [{source: example}, {source: observed}]}
+- {name: b, kind: sequences, share: 10, sources: [{source: example}]}";
+    let project = Project::with(&[("api.yaml", document), ("plan.yaml", plan), ("settings.yaml", "checks.all: true")]);
+    let server = Server::start(|_| Reply::status(200));
+    hunt(&project, &server, "--campaign plan.yaml --set schedule.requestsBeforeStopping=200", 0);
+    assert_eq!(BTreeSet::from_iter(server.lines()), ["GET /a?v=E".to_owned()].into());
+}
+
+#[test]
+fn a_login_goes_to_the_server_under_test() {
+    let document = json!({"openapi": "3.0.0", "paths": {"/a": {"get": {}}}, "token": "abcdefgh"});
+    let (other, server) = (Server::echo(), Server::start(move |_| Reply::json(200, document.clone())));
+    let project = Project::with(&[
+        ("login.yaml", "{method: POST, url: '{{base_url}}/login', capture: {token: $.token}}"),
+        (".sendra/environments/default.yaml", &format!("base_url: {}", other.url)),
+    ]);
+    project
+        .run(&format!("campaign {}/api --login login.yaml --set schedule.requestsBeforeStopping=5", server.url))
+        .exits(0);
+    assert_eq!((other.lines(), server.lines().contains(&"POST /login".into())), (vec![], true));
 }

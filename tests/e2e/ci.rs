@@ -82,6 +82,15 @@ fn wait_for_holds_the_run_until_the_server_is_ready() {
 }
 
 #[test]
+fn each_command_s_help_opens_with_its_own_line() {
+    let (project, overview) = (Project::new(), Project::new().run("--help").stdout);
+    for command in ["run", "test", "generate", "campaign", "coverage", "diff", "accept", "merge"] {
+        let help = project.run(&format!("{command} --help")).stdout;
+        assert!(overview.contains(&format!("{command:<12} {}", &help[..20])), "{help}");
+    }
+}
+
+#[test]
 fn help_completions_and_colour() {
     let project = Project::new();
     for command in [

@@ -358,7 +358,8 @@ fn skipping_a_failing_test_is_no_fix() {
             "a.yaml",
             format!("{{name: a, {key}: later, method: GET, url: '{}', assertions: {{status: 1}}}}", server.url),
         );
-        project.run(&format!("test a.yaml --report {report}.json"));
+        project.write("b.yaml", format!("{{method: GET, url: '{}', assertions: {{status: 200}}}}", server.url));
+        project.run(&format!("test a.yaml b.yaml --report {report}.json"));
     }
     assert_eq!(
         column(&project.run("diff old.json new.json --json").exits(1).json()["changes"], "/change"),
@@ -412,4 +413,27 @@ fn accept_learns_no_more_noise_than_it_saw() {
         let codes = ["accept", "test", "test"].map(|command| project.run(&format!("{command} a.yaml")).code);
         assert_eq!(codes, [0, 0, 4].map(Some), "{}", project.read("a.yaml.snap.json"));
     }
+}
+
+#[test]
+fn a_run_that_never_ran_passes_no_diff() {
+    let (server, project) =
+        (Server::echo(), Project::with(&[("a.yaml", "{method: GET, url: '{{base_url}}', assertions: {status: 200}}")]));
+    project.run(&format!("test a.yaml --url {} --report good.json", server.url)).exits(0);
+    project.run("test typo.yaml --report refused.json").exits(1);
+    project.run("test a.yaml --report unsent.json").exits(1);
+    project.run("diff good.json refused.json --fail-on high").exits(1);
+    project.run("diff unsent.json unsent.json").exits(2).says("got no reply at all");
+}
+
+#[test]
+fn nothing_is_sent_or_recorded_after_a_failed_login() {
+    let login = "requests: [{name: a, method: POST, url: '{{base_url}}/in', capture: {t: $.t}}]\ngrants: {auth: {bearer: '{{t}}'}}";
+    let project = Project::with(&[
+        ("login.yaml", login),
+        ("a.yaml", "{setup: login.yaml, method: GET, url: '{{base_url}}', snapshot: true}"),
+    ]);
+    let server = Server::start(|_| Reply::status(401));
+    project.run(&format!("accept a.yaml --url {}", server.url)).exits(1).says("`login.yaml` did not succeed");
+    assert_eq!((server.lines(), project.path("a.yaml.snap.json").exists()), (vec!["POST /in".into()], false));
 }

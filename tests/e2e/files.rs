@@ -269,3 +269,17 @@ fn watch_runs_again_when_a_file_changes() {
     };
     assert!(arrives("first") && arrives("second"));
 }
+
+#[test]
+fn a_slip_in_an_excluded_tag_sends_nothing() {
+    let (server, project) = (
+        Server::echo(),
+        Project::with(&[("a.yaml", "{tags: writes, method: PUT, url: '{{base_url}}', assertions: {status: 200}}")]),
+    );
+    project
+        .run(&format!("test a.yaml --exclude-tag write --url {}", server.url))
+        .exits(1)
+        .says("did you mean `writes`?");
+    assert!(server.lines().is_empty());
+    project.run(&format!("test a.yaml --exclude-tag slow --url {}", server.url)).exits(0);
+}

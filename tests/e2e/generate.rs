@@ -125,3 +125,16 @@ fn plans_and_dictionaries_are_followed_or_refused() {
     }
     assert!(!project.path("b").exists());
 }
+
+#[test]
+fn a_list_of_lists_follows_both_collection_formats() {
+    let items = "{type: array, collectionFormat: ssv, minItems: 2, maxItems: 2, items: {type: integer, enum: [7]}}";
+    let parameter =
+        format!("{{name: n, in: query, required: true, type: array, minItems: 2, maxItems: 2, items: {items}}}");
+    let document = format!("{{swagger: '2.0', paths: {{/a: {{get: {{parameters: [{parameter}]}}}}}}}}");
+    let (server, project) = (Server::echo(), Project::with(&[("api.yaml", &document)]));
+    project.run("generate api.yaml --out suite --cases 1").exits(0);
+    project.run(&format!("test suite --url {} --coverage c.json", server.url)).exits(0);
+    assert_eq!(server.lines(), ["GET /a?n=7%207,7%207"]);
+    assert!(!project.read("c.json").contains(r#""broken": true"#));
+}

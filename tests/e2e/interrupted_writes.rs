@@ -55,3 +55,21 @@ fn no_writer_damages_the_file_that_it_replaces() {
         assert!(project.run(&line).code.is_some_and(|code| [0, 1, 4].contains(&code)), "{line}");
     }
 }
+
+#[test]
+fn an_interrupted_test_run_does_not_report_a_pass() {
+    let (arrived, has_arrived) = std::sync::mpsc::channel();
+    let server = Server::start(move |_| {
+        let _ = arrived.send(());
+        std::thread::sleep(std::time::Duration::from_millis(100));
+        Reply::status(200)
+    });
+    let project = Project::with(&[("a.yaml", "{method: GET, url: '{{base_url}}', assertions: {status: 200}}")]);
+    let line = format!("test a.yaml --repeat 1000 --url {} --report r.json --junit r.xml", server.url);
+    let child = project.command(&line).stdout(std::process::Stdio::null()).spawn().unwrap();
+    has_arrived.recv().unwrap();
+    std::process::Command::new("kill").args(["-INT", &child.id().to_string()]).status().unwrap();
+    assert_eq!(child.wait_with_output().unwrap().status.code(), Some(130));
+    assert_eq!(project.json("r.json")["status"], "FAILED");
+    assert!(project.read("r.xml").contains("it was interrupted"));
+}

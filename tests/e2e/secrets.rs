@@ -127,3 +127,21 @@ fn a_secret_is_masked_as_a_server_reads_it_from_a_url_or_quotes_it_again() {
         assert!(shown.contains("REDACTED") && !shown.contains("planted"), "{shown}");
     }
 }
+
+#[test]
+fn secrets_in_a_login_and_in_addresses_on_the_command_line_are_masked() {
+    let server = Server::start(|_| {
+        crate::support::Reply::json(503, serde_json::json!({"t": "a", "refresh_token": "planted-1"}))
+    });
+    let login =
+        "requests: [{name: a, method: POST, url: '{{base_url}}', json: {client_secret: planted-2}}]\ngrants: {}";
+    let (project, url) = (Project::with(&[("a.yaml", login)]), &server.url);
+    for line in [
+        format!("test a.yaml --json --har a.har --url {url}"),
+        format!("campaign {url}/api?api_key=planted-3"),
+        format!("test a.yaml --wait-for {} --wait-timeout 1ms", url.replace("//", "//a:planted-4@")),
+    ] {
+        let output = project.run(&line).says("REDACTED");
+        assert!(![output.stdout, output.stderr, project.read("a.har")].concat().contains("planted"), "{line}");
+    }
+}

@@ -66,6 +66,18 @@ pub fn run(args: &Args, out: &mut Out) -> Exit {
     {
         warn(format!("{}: {}", outcome.label, outcome.problems().first().map_or("", String::as_str)));
     }
+    for (outcome, response) in requests
+        .iter()
+        .filter(|outcome| outcome.snapshot.is_some() && outcome.assertions.total == 0)
+        .filter_map(|outcome| Some((outcome, outcome.response.as_ref()?)))
+    {
+        if response.status == 401 || response.status >= 500 {
+            warn(format!(
+                "{}: the reply is a {}; if that is not meant to stay, accept it again later",
+                outcome.label, response.status
+            ));
+        }
+    }
     let compared = requests.iter().filter(|outcome| outcome.snapshot.is_some()).count();
     let has_trouble = run.report.summary.no_response + run.report.summary.refused > 0;
     if compared == 0 && !has_trouble {

@@ -11,7 +11,7 @@ use sendra_core::openapi::{Document, with_base_path};
 use sendra_core::report::Shard;
 use sendra_core::run::Options;
 use sendra_core::settings::{Settings, Span};
-use sendra_core::text::{count, files, json};
+use sendra_core::text::{count, files, yaml};
 
 use crate::flags::{Exports, Floors, Planning, Sending, Tuning, read_baseline};
 use crate::terminal::{self, DIM, Out, PLAIN, faults, progress, say, warn};
@@ -71,7 +71,8 @@ pub fn run(args: &Args, out: &mut Out) -> Exit {
     let Some(source) = args.document.as_ref().filter(|_| !args.print_settings && !args.planning.print_campaign) else {
         match args.print_settings {
             true => settings.entries().for_each(|entry| {
-                say!(out, "{:<52}# {}", format!("{}: {}", entry.key, json::text(&entry.value)), entry.source)
+                let value = yaml::to_string(&entry.value).unwrap_or_default();
+                say!(out, "{:<51} # {}", format!("{}: {}", entry.key, value.trim_end()), entry.source)
             }),
             false => out.raw(|stream| stream.write_all(BUILT_IN_PLAN.as_bytes())),
         }
@@ -215,7 +216,7 @@ fn save(
         String::new()
     } else {
         format!(
-            "; replay the faults with: sendra test {} --url {}",
+            "; replay the faults, adding any credentials, with: sendra test {} --url {}",
             args.out.join(faults).display(),
             report.api["baseUrl"].as_str().unwrap_or_default()
         )

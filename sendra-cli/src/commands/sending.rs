@@ -17,7 +17,7 @@ pub struct Shared {
     pub tuning: Tuning,
 }
 
-/// How much to print.
+// How much to print.
 #[derive(clap::Args)]
 pub struct Showing {
     /// Print one JSON object with every request and reply

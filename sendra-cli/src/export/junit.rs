@@ -63,6 +63,7 @@ pub fn test_run(report: &RunReport) -> Result<String> {
         "sendra test",
         requests
             .chain(refused)
+            .chain(report.summary.interrupted.then(|| error("the run comes to its end", "it was interrupted")))
             .chain(report.summary.tested_nothing.iter().map(|reason| error("the run tests something", reason)))
             .collect(),
     )

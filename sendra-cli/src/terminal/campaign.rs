@@ -25,6 +25,11 @@ pub fn headline(report: &Report) -> (String, bool) {
         report.problems.iter().filter(|problem| !problem.fault.known && problem.fault.kind.severity == severity).count()
     };
     let (errors, warnings) = (new(Severity::Error), new(Severity::Warning));
+    let none = if report.problems.iter().any(|problem| problem.fault.known) {
+        "No error found beside the baseline's"
+    } else {
+        "No error found"
+    };
     let sentence = match report.verdict {
         _ if report.server_died => "The server stopped answering".into(),
         Verdict::ErrorsFound => {
@@ -33,16 +38,17 @@ pub fn headline(report: &Report) -> (String, bool) {
         Verdict::FailedOnWarnings => {
             format!("{} found, and warnings fail this run", count(warnings, "distinct warning"))
         }
-        Verdict::NoErrorsFound if warnings > 0 => {
-            format!("No error found, and {}", count(warnings, "distinct warning"))
-        }
-        Verdict::NoErrorsFound => "No error found".into(),
+        Verdict::NoErrorsFound if warnings > 0 => format!("{none}, and {}", count(warnings, "distinct warning")),
+        Verdict::NoErrorsFound => none.into(),
         Verdict::NothingTested => "Nothing was tested: no request was accepted".into(),
         Verdict::NothingAnswered => format!(
             "Nothing answered at {} ({} without a reply)",
             report.api["baseUrl"].as_str().unwrap_or_default(),
             count(report.by_class().no_reply as usize, "request")
         ),
+        Verdict::Unauthorized if !report.cut_short => {
+            "Most operations only answered 401: give credentials, or leave those out in a plan".into()
+        }
         Verdict::Unauthorized => "The API refused the credentials".into(),
         Verdict::Stopped => format!("Stopped early, with {} found", count(errors, "distinct error")),
         Verdict::InternalFailure => "sendra itself went wrong".into(),

@@ -40,11 +40,13 @@ pub(super) struct Answer {
     /// Why it does not hold, where `got <actual>` would not say enough.
     pub why: Option<String>,
     pub mismatch: Mismatch,
+    /// It fails only for a misspelt operator, which `not:` must not turn into a pass.
+    pub is_slip: bool,
 }
 
 impl Answer {
     pub fn new(holds: bool, actual: impl Into<Value>) -> Self {
-        Self { holds, actual: actual.into(), why: None, mismatch: Mismatch::Value }
+        Self { holds, actual: actual.into(), why: None, mismatch: Mismatch::Value, is_slip: false }
     }
 
     pub fn because(mut self, why: impl FnOnce() -> String) -> Self {
@@ -98,7 +100,7 @@ impl<'a> Check<'a> {
     pub fn evaluate(self, response: &Response, negated: bool) -> AssertionResult {
         let (failure, actual, mismatch) = match self.ask(response) {
             Err(hard) => (Some(hard), Value::Null, Mismatch::Shape),
-            Ok(answer) if answer.holds != negated => (None, answer.actual, answer.mismatch),
+            Ok(answer) if answer.holds != negated && !answer.is_slip => (None, answer.actual, answer.mismatch),
             Ok(answer) => (
                 Some(answer.why.unwrap_or_else(|| format!("got {}", brief(&answer.actual)))),
                 answer.actual,

@@ -92,7 +92,10 @@ impl<'a> Expected<'a> {
             (Self::Equal(expected), _) => {
                 let answer = answer(equal(expected, actual)).because(|| difference(expected, actual));
                 let mismatch = if answer.holds { Mismatch::Value } else { mismatch(expected, actual) };
-                Ok(answer.of(mismatch))
+                Ok(Answer {
+                    is_slip: !actual.is_object() && nearly_operator(expected).is_some(),
+                    ..answer.of(mismatch)
+                })
             }
             (Self::Compare(name, holds, operand), _) => long::order(actual, operand)
                 .map_or_else(|| inapplicable(name, "numbers"), |order| Ok(answer(holds(order)))),
@@ -134,6 +137,16 @@ pub(super) fn typed(value: &Value) -> String {
     if value.is_null() { "null".into() } else { format!("{} ({})", brief(value), type_name(value)) }
 }
 
+fn operators() -> impl Iterator<Item = &'static str> {
+    COMPARISONS.iter().map(|(name, _)| *name).chain(["contains", "length", "matches"])
+}
+
+/// The one key of an expected mapping, with the operator that it nearly spells.
+fn nearly_operator(expected: &Value) -> Option<(&str, &'static str)> {
+    let (key, _) = sole_member(expected)?;
+    Some((key, closest(key, operators())?))
+}
+
 fn difference(expected: &Value, actual: &Value) -> String {
     let is_large = |value: &Value| brief(value).len() > 60;
     let mut message = match (expected, actual) {
@@ -146,8 +159,7 @@ fn difference(expected: &Value, actual: &Value) -> String {
         }
         _ => format!("expected {}, got {}", brief(expected), brief(actual)),
     };
-    let operators = || COMPARISONS.iter().map(|(name, _)| *name).chain(["contains", "length", "matches"]);
-    if let Some((key, operator)) = sole_member(expected).and_then(|(key, _)| Some((key, closest(key, operators())?))) {
+    if let Some((key, operator)) = nearly_operator(expected) {
         message.push_str(&format!("; `{key}` is no operator, so this is an equality: did you mean `{operator}`?"));
     } else if let Some(map) =
         expected.as_object().filter(|map| map.len() > 1 && map.keys().all(|key| operators().any(|name| name == key)))

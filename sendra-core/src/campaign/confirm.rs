@@ -1,5 +1,6 @@
 //! Replays each problem's request file, as `sendra test` would, with no other traffic.
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::Campaign;
@@ -7,7 +8,7 @@ use super::problems::{Case, Entry};
 use super::report::Replay;
 use crate::exchange::Exchange;
 use crate::faults::{Scope, Severity};
-use crate::generate::{Draft, Folder, Sources};
+use crate::generate::{Draft, Folder, Sources, Step};
 use crate::request::RequestFile;
 use crate::workers::Workers;
 
@@ -115,6 +116,32 @@ impl Campaign {
         }
     }
 
+    /// The forms of a request that may show its fault alone, the likeliest first.
+    fn candidates<'a>(
+        &self,
+        case: &'a Case,
+        spare: Option<Case>,
+        rests_on_reads: bool,
+    ) -> impl Iterator<Item = Case> + use<'a> {
+        let is_crash = case.fault.kind.code == 100;
+        let after = |steps: &[Arc<Step>]| Draft { after: [&case.draft.after, steps].concat(), ..case.draft.clone() };
+        // Leftovers may let a request about a listed thing replay here and not on a fresh server.
+        let moved = (rests_on_reads && is_crash).then(|| self.generator.on_new_things(&case.draft)).flatten();
+        // A fault may not need the things that a list showed, which the cleaned server no longer has.
+        let mut unlisted = case.draft.clone();
+        unlisted.links.retain(|link| link.known.source.as_ref().is_some_and(|step| step.created));
+        let unlisted = Some(unlisted).filter(|draft| draft.links.len() < case.draft.links.len());
+        // Each earlier write that may have set the trap, then all of them.
+        let traps = case.suspects.chunks(1).take(3).chain((case.suspects.len() > 1).then_some(&case.suspects[..]));
+        // Another worker may have deleted one of its things just before it.
+        let undos = case.draft.history().into_iter().rev().filter_map(|step| step.undo.get().cloned());
+        let deletions =
+            undos.take(if is_crash { 2 } else { 0 }).map(|undo| Step::new(undo, 204, Duration::ZERO, false));
+        let as_case = |draft| Case { draft, ..case.clone() };
+        let later = unlisted.into_iter().chain(traps.map(after)).chain(deletions.map(move |step| after(&[step])));
+        moved.map(as_case).into_iter().chain([case.clone()]).chain(spare).chain(later.map(as_case))
+    }
+
     fn confirm_one(&self, index: usize, end: Instant) {
         let has_time = || {
             !self.is_interrupted()
@@ -136,28 +163,7 @@ impl Campaign {
         let shows = |draft: &Draft| {
             (0..times).all(|_| self.replay(draft, kind.code).is_some_and(|(faults, _)| !faults.is_empty()))
         };
-        let with = |case: &Case, suspects: &[_]| Case {
-            draft: Draft { after: [&case.draft.after, suspects].concat(), ..case.draft.clone() },
-            ..case.clone()
-        };
-        // The request alone, then after each earlier write that may have set the trap, then after all of them.
-        let one_by_one = case
-            .suspects
-            .chunks(1)
-            .take(3)
-            .chain((case.suspects.len() > 1).then_some(&case.suspects[..]))
-            .map(|suspects| with(&case, suspects));
-        // A fault may not need the things that a list showed, which the cleaned server no longer has.
-        let mut unlisted = case.clone();
-        unlisted.draft.links.retain(|link| link.known.source.as_ref().is_some_and(|step| step.created));
-        let unlisted = (unlisted.draft.links.len() < case.draft.links.len()).then_some(unlisted);
-        // Leftovers may let such a request replay here and not on a fresh server, so a crash is first tried on new things.
-        let is_movable = rests_on_reads && kind.code == 100;
-        let moved = is_movable
-            .then(|| self.generator.on_new_things(&case.draft))
-            .flatten()
-            .map(|draft| Case { draft, ..case.clone() });
-        let mut candidates = [moved, Some(case.clone()), spare, unlisted].into_iter().flatten().chain(one_by_one);
+        let mut candidates = self.candidates(&case, spare, rests_on_reads);
         let confirmed = candidates
             .next()
             .filter(|case| shows(&case.draft))

@@ -108,6 +108,8 @@ pub struct Campaign {
     terms: Terms,
     /// Whether replies decide what is sent next.
     steers: bool,
+    /// Whether awkward values are sent in the turns of a fuzzing strategy alone, as somebody's own plan says.
+    keeps_to_shares: bool,
     users: usize,
     /// For each operation, why it is never sent, if so.
     held_back: Vec<Option<&'static str>>,
@@ -146,6 +148,7 @@ impl Campaign {
         let schedule = schedule::Schedule::new(&generator, &held_back, terms.shard, steers);
         let store = terms.store.as_deref().map(har::Writer::create).transpose()?;
         Ok(Self {
+            keeps_to_shares: generator.brief.plan.has_own_strategies(),
             memory: Mutex::default(),
             schedule: Mutex::new(schedule),
             states: operations.iter().map(|_| Mutex::default()).collect(),

@@ -17,7 +17,8 @@ pub enum Verdict {
     InternalFailure,
     /// It was interrupted.
     Stopped,
-    /// The API answered 401 to the whole opening lap, or came to answer it to everything.
+    /// The API answered 401 to the whole opening lap, came to answer it to everything, or let most operations in no
+    /// further while the others showed no error.
     Unauthorized,
     /// No request was sent, or none that was meant to succeed did.
     NothingTested,

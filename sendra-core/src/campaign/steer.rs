@@ -88,6 +88,9 @@ impl Campaign {
         let base = self.accepted(operation, dice).or_else(|| self.fresh(operation, dice))?;
         let plain = |draft| (draft, vec![]);
         let choice = match kind {
+            StrategyKind::Mutation if self.keeps_to_shares => {
+                self.next_break(operation).and_then(|target| self.generator.aimed(&base, target, dice)).map(plain)
+            }
             StrategyKind::Mutation => self
                 .follow_lead(operation, &base, dice)
                 .or_else(|| dice.rng.random::<bool>().then(|| self.sweep(operation, &base, true, dice))?.map(plain))
@@ -102,7 +105,10 @@ impl Campaign {
                 .sweep(operation, &base, false, dice)
                 .map(plain)
                 .or_else(|| dice.rng.random_ratio(2, 5).then(|| self.next_keep(operation, &base, dice))?.map(plain))
-                .or_else(|| self.push(operation, &base, true, dice)),
+                .or_else(|| match self.keeps_to_shares {
+                    true => self.fresh(operation, dice).map(plain),
+                    false => self.push(operation, &base, true, dice),
+                }),
         };
         choice.or(Some((base, vec![])))
     }

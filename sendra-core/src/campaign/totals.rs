@@ -78,6 +78,10 @@ impl Report {
             .filter(|problem| self.fails_on(problem))
             .map(|problem| problem.fault.kind.severity)
             .min();
+        let tested = || self.operations.iter().filter(|operation| operation.state == State::Tested);
+        let unauthorized = tested()
+            .filter(|operation| operation.refusal.as_ref().is_some_and(|refusal| refusal.status == 401))
+            .count();
         let own = match failing {
             _ if by_class.total() == 0 => Verdict::NothingTested,
             _ if by_class.total() == by_class.no_reply => Verdict::NothingAnswered,
@@ -90,9 +94,11 @@ impl Report {
             {
                 Verdict::NothingTested
             }
+            // A public health check does not make up for the rest.
+            None if unauthorized * 2 > tested().count() => Verdict::Unauthorized,
             None => Verdict::NoErrorsFound,
         };
-        self.verdict = if self.verdict <= Verdict::Unauthorized { self.verdict } else { own };
+        self.verdict = if self.verdict <= Verdict::Unauthorized && self.cut_short { self.verdict } else { own };
     }
 
     /// Joins all the shards of one run.

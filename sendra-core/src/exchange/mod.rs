@@ -136,7 +136,7 @@ impl Response {
     /// The body as JSON, parsed once whatever its content type.
     pub fn json(&self) -> Result<&Value, &str> {
         self.json
-            .get_or_init(|| serde_json::from_str(&self.text()).map_err(|error| error.to_string()))
+            .get_or_init(|| crate::text::json::parse(&self.text()).map_err(|error| error.to_string()))
             .as_ref()
             .map_err(String::as_str)
     }
@@ -144,7 +144,7 @@ impl Response {
     /// The body as JSON with every digit of its long integers, if it has any.
     pub(crate) fn exact_json(&self) -> Option<&Value> {
         let parse = || match crate::text::long::wrapped(&self.text()) {
-            Cow::Owned(text) => serde_json::from_str(&text).ok(),
+            Cow::Owned(text) => crate::text::json::parse(&text).ok().map(Box::new),
             Cow::Borrowed(_) => None,
         };
         self.exact_json.get_or_init(parse).as_deref()

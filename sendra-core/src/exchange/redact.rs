@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use super::spellings::spellings;
 use super::{Exchange, Headers, Prepared, Response};
-use crate::text::{ELLIPSIS, json, sounds_secret};
+use crate::text::{ELLIPSIS, is_distinctive, json, names_secret, sounds_secret};
 
 /// What stands in place of a secret.
 pub const MASK: &str = "REDACTED-AUTH";
@@ -85,6 +85,29 @@ impl Secrets {
     pub fn add_headers<'a>(&self, headers: impl Iterator<Item = (&'a str, &'a str)>) {
         let is_credential = |name: &str| sounds_secret(name) && !name.eq_ignore_ascii_case("idempotency-key");
         headers.filter(|(name, _)| is_credential(name)).for_each(|(name, value)| self.add_at(name, value, MASK));
+    }
+
+    /// Notes a value that only its name gives away. A stand-in such as `test` or `password` would mask that word everywhere.
+    pub fn add_named(&self, name: &str, value: &str) {
+        if is_distinctive(value) && names_secret(name) {
+            self.add(value);
+        }
+    }
+
+    /// [`Self::add_named`] for the members of a JSON value.
+    pub fn add_members(&self, value: &Value) {
+        value.as_array().into_iter().flatten().for_each(|item| self.add_members(item));
+        for (name, member) in value.as_object().into_iter().flatten() {
+            member.as_str().map_or_else(|| self.add_members(member), |text| self.add_named(name, text));
+        }
+    }
+
+    /// Notes the password and the keys in a URL.
+    pub fn add_url(&self, url: &str) {
+        let (origin, _, query) = super::split_url(url);
+        let login = origin.rsplit_once('@').and_then(|(login, _)| login.split_once("//")?.1.split_once(':'));
+        login.filter(|(user, password)| user != password).inspect(|(_, password)| self.add(password));
+        url::form_urlencoded::parse(query.as_bytes()).for_each(|(name, value)| self.add_named(&name, &value));
     }
 
     /// Whether a secret is too short to be masked by its value.

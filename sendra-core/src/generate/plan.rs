@@ -27,7 +27,7 @@ pub struct Plan {
     pub(crate) operations: Filter,
 }
 
-#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Strategy {
     /// A label for reports.
@@ -74,11 +74,11 @@ fn listed<'de, D: serde::Deserializer<'de>>(deserializer: D) -> std::result::Res
 impl Filter {
     pub fn allows(&self, operation: &Operation) -> bool {
         let names = |list: &Vec<String>| list.iter().any(|name| operation.is_called(name));
-        self.methods
-            .as_ref()
-            .is_none_or(|methods| methods.iter().any(|method| method.eq_ignore_ascii_case(&operation.method)))
-            && self.only.as_ref().is_none_or(names)
-            && !names(&self.exclude)
+        self.allows_method(&operation.method) && self.only.as_ref().is_none_or(names) && !names(&self.exclude)
+    }
+
+    pub fn allows_method(&self, wanted: &str) -> bool {
+        self.methods.as_ref().is_none_or(|methods| methods.iter().any(|method| method.eq_ignore_ascii_case(wanted)))
     }
 }
 
@@ -96,11 +96,11 @@ pub(crate) enum Source {
 }
 
 /// Groups that are asked in order. Within one, members are drawn by weight.
-#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(transparent)]
 pub(crate) struct Sources(pub Vec<Group>);
 
-#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
 #[serde(try_from = "WrittenGroup")]
 pub(crate) struct Group(pub Vec<(Source, u8)>);
 
@@ -266,6 +266,11 @@ impl Plan {
     /// Whether an operation may be touched.
     pub fn allows(&self, operation: &Operation) -> bool {
         self.operations.allows(operation)
+    }
+
+    /// Whether the shares and sources are somebody's own choice.
+    pub(crate) fn has_own_strategies(&self) -> bool {
+        self.strategies != Self::default().strategies
     }
 
     /// Whether what is sent follows from replies, so that a seed cannot repeat the run.

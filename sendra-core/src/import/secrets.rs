@@ -6,12 +6,9 @@ use std::sync::LazyLock;
 use indexmap::IndexMap;
 use regex::{Captures, Regex};
 
-use crate::exchange::Secret;
+use crate::exchange::{MASK, Secret};
 use crate::request::{Auth, Pairs, Request, template};
-use crate::text::{Names, names_secret, slug, sounds_secret};
-
-/// A shorter secret would be found by chance in other places.
-const DISTINCTIVE: usize = 8;
+use crate::text::{Names, is_distinctive, names_secret, slug, sounds_secret};
 
 /// A name and its value in JSON, XML, a multipart body or a form, each of which may be too flawed to parse.
 #[expect(clippy::unwrap_used, reason = "a constant pattern")]
@@ -60,9 +57,7 @@ impl Hider {
 
     /// Hides the secrets found so far wherever else they stand, under no telling name.
     pub fn hide_repeats(&self, requests: &mut [Request]) -> crate::Result<()> {
-        // A password such as `password` is also the name of its field.
-        let telling =
-            self.variables.iter().filter(|(value, _)| value.len() >= DISTINCTIVE && !names_secret_alone(value));
+        let telling = self.variables.iter().filter(|(value, _)| is_distinctive(value));
         let (values, holes): (Vec<_>, Vec<_>) = telling.map(|(value, variable)| (value, hole(variable))).unzip();
         let finder = aho_corasick::AhoCorasick::builder()
             .match_kind(aho_corasick::MatchKind::LeftmostLongest)
@@ -81,7 +76,9 @@ impl Hider {
             return value.to_owned();
         }
         let new_name = || self.names.variable(&slug(name).replace('-', "_").to_lowercase());
-        hole(self.variables.entry(value.to_owned()).or_insert_with(new_name))
+        // In an archive of our own, different secrets have the same mask.
+        let identity = if value.contains(MASK) { format!("{name} {value}") } else { value.to_owned() };
+        hole(self.variables.entry(identity).or_insert_with(new_name))
     }
 
     fn hide_in_text(&mut self, text: &str) -> String {
@@ -153,8 +150,4 @@ impl Hider {
 
 fn hole(variable: &str) -> String {
     format!("{{{{{variable}}}}}")
-}
-
-fn names_secret_alone(word: &str) -> bool {
-    names_secret(word) && !names_secret(word.get(1..).unwrap_or_default())
 }

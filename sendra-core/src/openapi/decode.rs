@@ -218,7 +218,7 @@ impl Parameter {
         };
         let mut all = readings(schemas, self.schema, &decoded(text));
         if types.has(Types::ARRAY) {
-            all.push(parts().map(|part| scalar(schemas, schemas.item(self.schema), &part)).collect());
+            all.push(parts().map(|part| self.item(schemas, &part)).collect());
         }
         if types.has(Types::OBJECT) {
             let parts: Vec<_> = if self.explode {
@@ -234,6 +234,12 @@ impl Parameter {
         best(schemas, self.schema, all)
     }
 
+    fn item(&self, schemas: &Schemas, text: &str) -> Value {
+        let schema = schemas.item(self.schema);
+        let Some(mark) = self.inner_mark else { return scalar(schemas, schema, text) };
+        text.split(mark).filter(|_| !text.is_empty()).map(|part| scalar(schemas, schemas.item(schema), part)).collect()
+    }
+
     /// Reads the pairs that [`Self::pairs`] writes. `is_claimed` tells names that belong to some other parameter.
     fn gather(&self, schemas: &Schemas, pairs: &[Pair], is_claimed: &dyn Fn(&str) -> bool) -> Option<Value> {
         let own: Vec<_> =
@@ -245,7 +251,7 @@ impl Parameter {
                 return Some(self.split(schemas, last, false));
             }
             let mut all = if own.len() == 1 { readings(schemas, self.schema, last) } else { vec![] };
-            all.push(own.iter().map(|text| scalar(schemas, schemas.item(self.schema), text)).collect());
+            all.push(own.iter().map(|text| self.item(schemas, text)).collect());
             return Some(best(schemas, self.schema, all));
         }
         if !types.has(Types::OBJECT) || !(explodes || deep) {

@@ -65,7 +65,10 @@ pub(super) fn plain_text(value: &Value) -> String {
 
 impl Parameter {
     fn escaped(&self, value: &Value) -> String {
-        let text = plain_text(value);
+        let text = match value.as_array().zip(self.inner_mark) {
+            Some((items, mark)) => items.iter().map(plain_text).collect::<Vec<_>>().join(&mark.to_string()),
+            None => plain_text(value),
+        };
         let is_raw = value.as_str().is_some_and(|text| text.starts_with(RAW));
         if is_raw || matches!(self.location, Location::Header | Location::Cookie) {
             text
@@ -142,6 +145,7 @@ impl Media {
             Style::Delimited(',')
         };
         let usual = || Parameter {
+            inner_mark: None,
             name: name.to_owned(),
             location: Location::Query,
             required: false,

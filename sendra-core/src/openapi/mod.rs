@@ -137,6 +137,8 @@ pub(crate) struct Parameter {
     pub schema: Id,
     pub style: Style,
     pub explode: bool,
+    /// Swagger 2.0: the character between the items of a list within a list.
+    pub inner_mark: Option<char>,
     pub allows_empty: bool,
     pub examples: Vec<Value>,
     pub description: String,

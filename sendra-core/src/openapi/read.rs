@@ -225,15 +225,18 @@ impl<'a> Reader<'a> {
             .or(self.is_swagger.then_some(source))
             .map_or(Schemas::ANY, |schema| self.compiler.schema(schema));
         let named = source["style"].as_str().or(source["collectionFormat"].as_str());
+        let mark = |style| match style {
+            Some("spaceDelimited" | "ssv") => ' ',
+            Some("pipeDelimited" | "pipes") => '|',
+            Some("tsv") => '\t',
+            _ => ',',
+        };
         let style = match named {
             _ if content.is_some_and(|(media_type, _)| media::syntax(media_type) == Syntax::Json) => Style::Json,
             Some("label") => Style::Label,
             Some("matrix") => Style::Matrix,
             Some("deepObject") => Style::DeepObject,
-            Some("spaceDelimited" | "ssv") => Style::Delimited(' '),
-            Some("pipeDelimited" | "pipes") => Style::Delimited('|'),
-            Some("tsv") => Style::Delimited('\t'),
-            _ => Style::Delimited(','),
+            _ => Style::Delimited(mark(named)),
         };
         let is_form =
             !matches!(location, Location::Path | Location::Header) && matches!(named, None | Some("form" | "cookie"));
@@ -243,6 +246,8 @@ impl<'a> Reader<'a> {
             required: location == Location::Path || source["required"] == true,
             schema,
             style,
+            inner_mark: (self.is_swagger && source["items"]["type"] == "array")
+                .then(|| mark(source["items"]["collectionFormat"].as_str())),
             explode: if self.is_swagger {
                 named == Some("multi")
             } else {

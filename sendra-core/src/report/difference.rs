@@ -69,6 +69,11 @@ fn entries(report: &Stored) -> Result<IndexMap<(String, String, usize), Entry<'_
             name: "(the file is refused)".into(),
             file: file.clone(),
             verdict: Verdict::NoResponse,
+            failure_info: Some(FailureInfo {
+                risk: Risk::High,
+                category: vec![Category::StatusCodeChanged],
+                assessment: Default::default(),
+            }),
             ..Outcome::default()
         }),
         outcome: None,
@@ -133,6 +138,12 @@ fn checks(old: &[CheckVerdict], new: &[CheckVerdict]) -> Vec<(ChangeKind, String
 impl Difference {
     /// Compares two runs. The document, if given, says which fields are optional or nullable.
     pub fn between(old: &Stored, new: &Stored, noise: &Noise, document: Option<&Document>) -> Result<Self> {
+        let was_interrupted = match new {
+            Stored::Run(run) => run.summary.interrupted,
+            Stored::Verdicts(report) => report.interrupted,
+            Stored::Coverage(_) => false,
+        };
+        let is_answered = |entry: &Entry| !matches!(entry.test.verdict, Verdict::NoResponse | Verdict::Skipped);
         let (old, new) = (entries(old)?, entries(new)?);
         let (mut changes, mut rules_used, mut replies_compared) = (Vec::new(), Vec::new(), false);
         let mut add = |test: &TestVerdict, change, rating: Rating, assertions, diff| {
@@ -158,7 +169,6 @@ impl Difference {
                 add(&after.test, ChangeKind::Added, rating, vec![], None);
                 continue;
             };
-            let is_answered = |entry: &Entry| !matches!(entry.test.verdict, Verdict::NoResponse | Verdict::Skipped);
             let assertions = if is_answered(before) && is_answered(after) {
                 checks(&before.test.assertions, &after.test.assertions)
             } else {
@@ -197,6 +207,12 @@ impl Difference {
         old.iter()
             .filter(|(key, _)| !new.contains_key(*key))
             .for_each(|(_, before)| add(&before.test, ChangeKind::Removed, Rating::default(), vec![], None));
+        if changes.iter().all(|change| change.failure_info.risk < Risk::High)
+            && (was_interrupted || !new.values().any(is_answered))
+        {
+            let cause = if was_interrupted { "was interrupted" } else { "got no reply at all" };
+            return Err(format!("the new run {cause}, so it cannot show that nothing broke").into());
+        }
         let unused_rules =
             noise.rules().filter(|rule| replies_compared && !rules_used.contains(rule)).cloned().collect();
         Ok(Self {

@@ -60,14 +60,17 @@ pub struct Summary {
     pub warnings: usize,
     /// Why the run proves nothing, if so.
     pub tested_nothing: Option<String>,
+    /// A signal stopped it before its end.
+    #[serde(skip_serializing_if = "is_default")]
+    pub interrupted: bool,
 }
 
 impl Summary {
-    /// Counts verdicts and risks. `accepted` says, of each request that was meant to succeed, whether it did.
-    pub(super) fn of(
+    /// Counts verdicts and risks. `attempts` has the operation and status of each request that was meant to succeed.
+    pub(super) fn of<'a>(
         verdicts: impl Iterator<Item = (Verdict, Option<Risk>)>,
         refused: usize,
-        accepted: impl Iterator<Item = bool>,
+        attempts: impl Iterator<Item = (&'a str, u16)>,
     ) -> Self {
         let mut summary = Self { refused, ..Self::default() };
         for (verdict, risk) in verdicts {
@@ -86,15 +89,27 @@ impl Summary {
                 None => {}
             }
         }
+        let mut best = std::collections::BTreeMap::new();
+        for (operation, status) in attempts {
+            // A refusal for another reason shows that the credentials were let in.
+            let rank = |status: &u16| (*status == 401, *status);
+            best.entry(operation)
+                .and_modify(|best| *best = std::cmp::min_by_key(*best, status, rank))
+                .or_insert(status);
+        }
         let reasons = [
             (summary.total + refused == 0, "no request was selected"),
             (
                 summary.total > 0 && summary.passed + summary.failed + summary.no_response == 0,
-                "no request has a check; add `assertions`, or pass --spec",
+                "no request has a check; add `assertions`, or give --spec a document that has their paths",
             ),
             (
-                accepted.reduce(|any, next| any || next) == Some(false) && summary.failed == 0,
+                !best.is_empty() && best.values().all(|status| *status >= 300) && summary.failed == 0,
                 "every generated request that was meant to succeed was refused or redirected; check the address and the credentials",
+            ),
+            (
+                best.values().filter(|status| **status == 401).count() * 2 > best.len() && summary.failed == 0,
+                "most operations only answered 401; give credentials with --auth, -H or --login",
             ),
         ];
         summary.tested_nothing = reasons.into_iter().find(|(applies, _)| *applies).map(|(_, reason)| reason.into());
@@ -103,7 +118,7 @@ impl Summary {
 
     /// Whether the run could not do all its work, as opposed to finding something.
     pub fn has_trouble(&self) -> bool {
-        self.no_response + self.refused > 0 || self.tested_nothing.is_some()
+        self.no_response + self.refused > 0 || self.tested_nothing.is_some() || self.interrupted
     }
 
     /// Whether some failure has at least this risk.
@@ -195,7 +210,7 @@ impl RunReport {
         self.requests.push(outcome);
     }
 
-    pub(crate) fn summarise(&mut self, not_run: usize) {
+    pub(crate) fn summarise(&mut self, not_run: usize, interrupted: bool) {
         let mut unjudged = Unjudged::default();
         unjudged.add_all(&self.not_checked);
         for outcome in &self.requests {
@@ -206,18 +221,17 @@ impl RunReport {
         self.not_checked = unjudged.list();
         let verdicts =
             self.requests.iter().map(|outcome| (outcome.verdict, outcome.failure_info.as_ref().map(|info| info.risk)));
-        let accepted = self
-            .requests
-            .iter()
-            .filter(|outcome| outcome.meant_to_succeed)
-            .filter_map(|outcome| Some(outcome.response.as_ref()?.status < 300));
+        let attempts = self.requests.iter().filter(|outcome| outcome.meant_to_succeed).filter_map(|outcome| {
+            Some((outcome.operation.as_deref().unwrap_or_default(), outcome.response.as_ref()?.status))
+        });
         let count =
             |severity| self.faults.iter().filter(|fault| fault.kind.severity == severity && !fault.known).count();
         self.summary = Summary {
             not_run,
+            interrupted,
             errors: count(Severity::Error),
             warnings: count(Severity::Warning),
-            ..Summary::of(verdicts, self.refused.len(), accepted)
+            ..Summary::of(verdicts, self.refused.len(), attempts)
         };
         // A shard may well be empty, or hold only what is refused. Merging judges the whole.
         self.summary.tested_nothing.take_if(|_| self.shard.is_some() && self.requests.is_empty());
@@ -231,6 +245,7 @@ impl RunReport {
 
     pub(super) fn merge(shards: Vec<Self>) -> Result<Self> {
         let (mut whole, mut parts, mut not_run) = (Self::default(), Vec::new(), 0);
+        let interrupted = shards.iter().any(|shard| shard.summary.interrupted);
         for mut shard in shards {
             let faults: Vec<_> = (0..shard.requests.len()).map(|index| shard.faults_of(index).to_vec()).collect();
             parts.push((shard.shard, shard.requests.into_iter().zip(faults).collect()));
@@ -245,7 +260,7 @@ impl RunReport {
         whole.refused.sort_by(|a, b| a.file.cmp(&b.file));
         whole.notes.sort();
         whole.notes.dedup();
-        whole.summarise(not_run);
+        whole.summarise(not_run, interrupted);
         Ok(whole)
     }
 }

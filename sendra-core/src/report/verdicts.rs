@@ -110,6 +110,9 @@ pub struct Verdicts {
     /// Why the run proves nothing, if so.
     #[serde(default, skip_serializing_if = "is_default")]
     pub tested_nothing: Option<String>,
+    /// A signal stopped it before its end.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub interrupted: bool,
     /// The files that could not be loaded.
     #[serde(default, skip_serializing_if = "is_default")]
     pub refused: Vec<String>,
@@ -127,7 +130,7 @@ impl Verdicts {
     fn new(
         tests: Vec<TestVerdict>,
         mut refused: Vec<String>,
-        tested_nothing: Option<String>,
+        (tested_nothing, interrupted): (Option<String>, bool),
         shard: Option<Sharding>,
     ) -> Self {
         refused.sort();
@@ -143,6 +146,7 @@ impl Verdicts {
             ignored: 0,
             total: 0,
             tested_nothing,
+            interrupted,
             refused,
             shard,
             tests,
@@ -162,19 +166,24 @@ impl Verdicts {
 
     /// The totals.
     pub fn summary(&self) -> Summary {
-        Summary { tested_nothing: self.tested_nothing.clone(), ..count(&self.tests, self.refused.len()) }
+        Summary {
+            tested_nothing: self.tested_nothing.clone(),
+            interrupted: self.interrupted,
+            ..count(&self.tests, self.refused.len())
+        }
     }
 
     pub(super) fn merge(shards: Vec<Self>) -> Result<Self> {
         let refused: Vec<_> = shards.iter().flat_map(|shard| &shard.refused).cloned().collect();
         let reasons: Option<Vec<_>> =
             shards.iter().filter(|shard| shard.total > 0).map(|shard| shard.tested_nothing.clone()).collect();
+        let interrupted = shards.iter().any(|shard| shard.interrupted);
         let tests = interleave(shards.into_iter().map(|shard| (shard.shard, shard.tests)).collect(), |test| {
             test.status == "FAILED"
         })?;
         let tested_nothing =
             count(&tests, refused.len()).tested_nothing.or(reasons.and_then(|mut reasons| reasons.pop()));
-        Ok(Self::new(tests, refused, tested_nothing, None))
+        Ok(Self::new(tests, refused, (tested_nothing, interrupted), None))
     }
 }
 
@@ -191,7 +200,7 @@ impl From<&RunReport> for Verdicts {
         Self::new(
             run.requests.iter().map(TestVerdict::from).collect(),
             run.refused.iter().map(|refused| refused.file.clone()).collect(),
-            run.summary.tested_nothing.clone(),
+            (run.summary.tested_nothing.clone(), run.summary.interrupted),
             run.shard.clone(),
         )
     }

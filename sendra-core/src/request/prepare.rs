@@ -7,9 +7,9 @@ use percent_encoding::percent_decode_str;
 use url::{Url, form_urlencoded};
 
 use super::{Auth, KeyPlace, Request};
-use crate::exchange::{Headers, MASK, Prepared, Secrets, media, multipart, split_url};
+use crate::exchange::{Headers, MASK, Prepared, Secrets, media, multipart};
 use crate::limits;
-use crate::text::{cut, files, names_secret};
+use crate::text::{cut, files};
 
 /// A default Content-Type, and the bytes.
 type TypedBody = (Option<String>, Vec<u8>);
@@ -26,16 +26,10 @@ impl Request {
         // Generated values are no secrets, whatever their header is called.
         if !self.contract.as_ref().is_some_and(|contract| contract.is_generated()) {
             secrets.add_headers(self.headers.iter());
-            let in_url = form_urlencoded::parse(split_url(&self.url).2.as_bytes());
-            let query = in_url.chain(self.query.iter().map(|(name, value)| (name.into(), value.into())));
-            // A stand-in such as `token=test` would mask that word in every reply.
-            query
-                .filter(|(name, value)| value.len() >= 8 && names_secret(name))
-                .for_each(|(_, value)| secrets.add(&value));
+            secrets.add_url(&self.url);
+            self.query.iter().chain(self.form.iter()).for_each(|(name, value)| secrets.add_named(name, value));
+            self.json.iter().for_each(|json| secrets.add_members(json));
         }
-        let login =
-            split_url(&self.url).0.rsplit_once('@').and_then(|(login, _)| login.split_once("//")?.1.split_once(':'));
-        login.filter(|_| self.verbatim).inspect(|(_, password)| secrets.add(password));
         prepared.url =
             if self.verbatim { self.url.clone() } else { normalised(&self.url, &mut prepared.headers, secrets)? };
         if !self.query.is_empty() {

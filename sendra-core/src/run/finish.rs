@@ -64,7 +64,7 @@ impl Runner {
         refused.iter_mut().for_each(|refused| for_showing.text(&mut refused.error));
         report.refused = refused;
         report.shard = suite.shard.map(|shard| Sharding { shard, order });
-        report.summarise(not_run);
+        report.summarise(not_run, not_run > 0 && suite.interrupted.load(std::sync::atomic::Ordering::Relaxed));
         let coverage = if let [api] = &apis[..] {
             Some(api.coverage.report(&api.document, &|_| false).masked(&for_showing))
         } else {

@@ -159,10 +159,11 @@ impl<'a> Loader<'a> {
 }
 
 impl Runner {
-    /// `--url` outranks a variable called `base_url`, which outranks the origin that served the document.
+    /// `--url` outranks a variable called `base_url`, which outranks the origin that served the document. A campaign
+    /// reads no such variable, so neither may its login.
     pub(super) fn base_url_for<'a>(&'a self, api: Option<&'a Api>, scope: &Scope) -> Option<&'a str> {
         api.and_then(|api| api.base_url.as_deref())
             .or(self.base_url.as_deref())
-            .filter(|_| self.options.url.is_some() || !scope.is_taken("base_url"))
+            .filter(|_| self.options.url.is_some() || self.options.is_campaign || !scope.is_taken("base_url"))
     }
 }

@@ -183,7 +183,11 @@ impl Runner {
         let identity = std::fs::canonicalize(source).map_or(source.to_owned(), |path| path.display().to_string());
         let slot = self.apis.lock().entry(identity).or_default().clone();
         slot.get_or_init(|| {
-            let document = Document::load(source, &|url| self.fetch(url))?;
+            self.secrets.add_url(source);
+            let document = Document::load(source, &|url| self.fetch(url)).map_err(|mut error| {
+                error.file.iter_mut().for_each(|file| self.redactor().text(file));
+                error
+            })?;
             let unknown =
                 self.options.settings.checks.off_for.iter().find(|(_, name)| document.operation(name).is_none());
             if let Some((_, name)) = unknown.filter(|_| self.options.is_campaign) {
@@ -241,6 +245,8 @@ impl Runner {
                     Err(none) => none.reason,
                 };
             if started.elapsed() >= patience {
+                self.secrets.add_url(&url);
+                let url = self.redactor().masked(&url);
                 return Err(format!("{url} was not ready after {}: {last}", crate::settings::Span(patience)).into());
             }
             std::thread::sleep(Duration::from_millis(100));

@@ -49,8 +49,8 @@ pub(super) struct Pass<'a> {
     history: Vec<Past>,
     /// The steps that were answered 2xx.
     succeeded: Vec<&'a str>,
-    /// The step whose refusal leaves the rest untestable.
-    blocked_by: Option<String>,
+    /// The step or login whose refusal leaves the rest untestable.
+    pub blocked_by: Option<String>,
     /// The file was saved for one fault, and no other counts.
     is_saved_fault: bool,
     started: bool,
@@ -205,6 +205,10 @@ impl<'a> Pass<'a> {
                 .map(|failure| ScriptResult { passed: failure.is_none(), failure });
             self.capture(written, Some(response), outcome);
             self.keep_cookies(&exchange, response);
+            // A login's reply may hold more than was captured, such as a refresh token.
+            if self.source.is_login || self.source.file.grants.is_some() {
+                response.json().into_iter().for_each(|body| self.runner.secrets.add_members(body));
+            }
         }
         if self.source.twice != Twice::Never && !is_safe_method(&request.method) {
             self.note_created(&exchange);

@@ -90,6 +90,8 @@ struct Legacy {
     secret_names: Vec<String>,
     jar: Jar,
     granted: Option<Arc<Granted>>,
+    /// The login that failed to grant its credentials.
+    failed_login: Option<String>,
 }
 
 struct Session<'a> {
@@ -136,7 +138,9 @@ impl Runner {
         for (setup, api_of) in setups.iter().zip(&api_ofs) {
             let mut pass = session.open(setup, api_of, &legacies, None);
             let mut outcomes = session.steps(&mut pass, setup, |index| index < setup.file.requests.len(), "");
+            let mut failed_login = pass.blocked_by.clone();
             let granted = pass.granted().unwrap_or_else(|cause| {
+                failed_login = Some(setup.name.clone());
                 outcomes
                     .last_mut()
                     .into_iter()
@@ -150,6 +154,7 @@ impl Runner {
                 secret_names: pass.scope.secret_names.clone(),
                 jar: pass.jar.clone(),
                 granted: granted.map(Arc::new).or(pass.granted.clone()),
+                failed_login,
             });
             batches.push(Batch { loaded: setup, order: format!("0 {}", setup.name), outcomes });
             open.push((setup, pass));
@@ -207,15 +212,7 @@ fn load_all(loader: &Loader, suite: &Suite) -> Result<Loads> {
                     .filter(|_| !suite.selection.names.is_empty())
                     .filter_map(|request| request.name.clone()),
             );
-            tags.extend(
-                loaded
-                    .file
-                    .requests
-                    .iter()
-                    .filter(|_| !suite.selection.tags.is_empty())
-                    .flat_map(|request| &request.tags)
-                    .map(|tag| tag.to_lowercase()),
-            );
+            tags.extend(loaded.file.requests.iter().flat_map(|request| &request.tags).map(|tag| tag.to_lowercase()));
             if !loaded.steps.is_empty() {
                 loader.link_setups(&mut loaded, &mut loads.setups, &mut vec![])?;
                 loads.chosen.push((position, loaded));
@@ -232,6 +229,10 @@ fn load_all(loader: &Loader, suite: &Suite) -> Result<Loads> {
             )),
             _ => Ok(()),
         };
+    let excluded = suite.selection.excluded_tags.iter().map(|tag| tag.to_lowercase()).collect();
+    // One command often serves many folders, so only what looks like a slip is refused: it would run what was to be spared.
+    let is_slip = |word: &String| crate::text::closest(word, tags.iter().map(String::as_str)).is_some();
+    lacking(Vec::into_iter(excluded).filter(is_slip).collect(), &tags, "tag")?;
     lacking(suite.selection.names.clone(), &names, "name")?;
     lacking(suite.selection.tags.iter().map(|tag| tag.to_lowercase()).collect(), &tags, "tag")?;
     Ok(loads)
@@ -256,6 +257,7 @@ impl<'a> Session<'a> {
             pass.scope.fallback.extend(legacy.variables.clone());
             pass.scope.secret_names.extend_from_slice(&legacy.secret_names);
             pass.granted = legacy.granted.clone().or(pass.granted);
+            pass.blocked_by = pass.blocked_by.or_else(|| legacy.failed_login.clone());
             if legacy.jar.iter_any().next().is_some() {
                 pass.jar = legacy.jar.clone();
             }

@@ -4,7 +4,9 @@ use std::borrow::Cow;
 use std::cmp::Ordering;
 use std::collections::BTreeMap;
 use std::fmt::Write;
+use std::sync::LazyLock;
 
+use regex::{Captures, Regex};
 use serde::{Serialize, Serializer};
 use serde_json::{Number, Value};
 
@@ -115,7 +117,21 @@ pub(crate) fn written(value: &Value) -> String {
 
 /// Parses JSON without rounding an integer.
 pub(crate) fn parse_exact(text: &str) -> serde_json::Result<Value> {
-    serde_json::from_str(&long::wrapped(text))
+    parse(&long::wrapped(text))
+}
+
+/// Parses a reply. JSON lets a string hold half of a surrogate pair, which Rust cannot, so that becomes U+FFFD.
+pub(crate) fn parse(text: &str) -> serde_json::Result<Value> {
+    #[expect(clippy::unwrap_used, reason = "a constant pattern")]
+    static ESCAPE: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"\\u(?i:d[89ab]..\\ud[c-f]..|(d[89a-f]..))|\\.").unwrap());
+    serde_json::from_str(text).or_else(|error| {
+        if !text.contains("\\ud") && !text.contains("\\uD") {
+            return Err(error);
+        }
+        let mend = |escape: &Captures| if escape.get(1).is_some() { r"\ufffd" } else { &escape[0] }.to_owned();
+        serde_json::from_str(&ESCAPE.replace_all(text, mend))
+    })
 }
 
 /// A value as JSON, cut to fit in a sentence.
@@ -168,6 +184,14 @@ pub(crate) fn each_leaf(value: &mut Value, visit: &mut impl FnMut(&mut Value)) {
 mod tests {
     use super::*;
     use serde_json::json;
+
+    #[test]
+    fn half_a_surrogate_pair_is_read() {
+        assert_eq!(
+            parse(r#"["\ud800", "\\ud800\uD83D\ude00\udc00"]"#).unwrap(),
+            json!(["\u{fffd}", "\\ud800😀\u{fffd}"])
+        );
+    }
 
     #[test]
     fn numbers_compare_by_exact_value() {

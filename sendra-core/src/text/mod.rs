@@ -13,7 +13,7 @@ use std::borrow::Cow;
 
 pub(crate) use names::Names;
 pub use outline::{Key, Outline};
-pub(crate) use secret_words::{names_secret, sounds_secret};
+pub(crate) use secret_words::{is_distinctive, names_secret, sounds_secret};
 
 /// Text as one segment of a path, or one name or value of a query.
 pub(crate) fn path_segment(text: &str) -> Cow<'_, str> {

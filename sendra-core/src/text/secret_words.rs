@@ -22,6 +22,11 @@ pub fn names_secret(name: &str) -> bool {
     ENDINGS.iter().any(|ending| joined.ends_with(ending)) && !joined.ends_with("pagetoken")
 }
 
+/// Whether a secret is unlikely to turn up by chance, as a short one would, or `password` as the name of its own field.
+pub fn is_distinctive(secret: &str) -> bool {
+    secret.len() >= 8 && (!names_secret(secret) || names_secret(secret.get(1..).unwrap_or_default()))
+}
+
 /// Whether a header's name, or a line of a file, might have to do with a credential.
 pub fn sounds_secret(text: &str) -> bool {
     const WORDS: [&str; 7] = ["auth", "key", "pass", "pwd", "bearer", "session", "signature"];

@@ -14,6 +14,7 @@ fn steps(kit: &mut Kit) -> Option<()> {
         document.route(None, sent.url_parts().1, Some("")).is_some_and(|(first, _)| first.index == accepted.operation);
     for method in ["OPTIONS", "GET"]
         .into_iter()
+        .filter(|method| kit.generator.brief.plan.operations.allows_method(method))
         .filter(|method| is_first && document.route(Some(method), sent.url_parts().1, Some("")).is_none())
     {
         let mut probe =
