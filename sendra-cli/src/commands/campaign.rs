@@ -194,6 +194,7 @@ fn save(
     if !findings.files.is_empty() {
         folder.add_document(faults, document)?;
     }
+    let mut saved = Vec::new();
     for (problem, file) in findings.files.iter().map(|(index, file)| (&report.problems[*index], file)) {
         let comment = format!(
             "{} (F{}), {}: {}",
@@ -202,8 +203,9 @@ fn save(
             problem.replay.describe(),
             problem.fault.summary
         );
-        problem.file.iter().try_for_each(|name| folder.add(name.as_ref(), 0, &comment, file))?;
+        saved.extend(problem.file.as_ref().map(|name| (Path::new(name), comment, file)));
     }
+    folder.add_all(saved)?;
     // A run that did not get to look says nothing about the faults of the last one.
     if report.verdict >= Verdict::ErrorsFound && !report.cut_short {
         folder

@@ -30,17 +30,13 @@ pub struct Args {
 pub fn run(args: &Args, out: &mut Out) -> Exit {
     let paths: Vec<_> =
         args.reports.iter().map(|path| if path.is_dir() { path.join("report.json") } else { path.clone() }).collect();
-    let values = paths.iter().map(|path| files::read_value(path)).collect::<Result<Vec<_>, _>>().or_exit(2)?;
-    if values.iter().any(|value| value.get("faultCatalogue").is_some()) {
-        let shards = values.into_iter().zip(&paths).map(|(value, path)| {
-            files::from_stored(value, "campaign report", Report::VERSION).map_err(|error| error.in_file(path))
-        });
+    let read =
+        paths.iter().map(|path| sendra_core::text::Versioned::read(path)).collect::<Result<Vec<_>, _>>().or_exit(2)?;
+    if read.iter().any(|file| file.has("faultCatalogue")) {
+        let shards = read.into_iter().map(|file| file.into_format("campaign report", Report::VERSION));
         return campaigns(args, &paths, shards.collect::<Result<_, _>>().or_exit(2)?, out);
     }
-    let shards = values
-        .into_iter()
-        .zip(&paths)
-        .map(|(value, path)| Stored::from_value(value).map_err(|error| error.in_file(path)));
+    let shards = read.into_iter().map(Stored::from_file);
     let whole = shards.collect::<Result<_, _>>().and_then(Stored::merge).or_exit(2)?;
     export::spare_inputs(args.out.as_slice()).or_exit(2)?;
     match &args.out {

@@ -34,6 +34,7 @@ impl Default for Snapshots {
 
 /// One stored reply.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "Written")]
 pub struct Snapshot {
     /// What was found to vary when it was recorded.
     #[serde(default, skip_serializing_if = "is_default")]
@@ -41,6 +42,35 @@ pub struct Snapshot {
     /// The reply, without secrets and with `{{origin}}` for the server's address.
     #[serde(flatten)]
     pub reply: Reply,
+}
+
+/// Reading through `flatten` would copy the whole body twice.
+#[derive(Deserialize)]
+struct Written {
+    #[serde(default)]
+    noise: Noise,
+    status: u16,
+    headers: BTreeMap<String, String>,
+    #[serde(default, deserialize_with = "even_null")]
+    json: Option<Value>,
+    text: Option<Vec<String>>,
+    sha256: Option<String>,
+}
+
+fn even_null<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Option<Value>, D::Error> {
+    Value::deserialize(deserializer).map(Some)
+}
+
+impl TryFrom<Written> for Snapshot {
+    type Error = &'static str;
+
+    fn try_from(Written { noise, status, headers, json, text, sha256 }: Written) -> Result<Self, Self::Error> {
+        let body = json.map(Body::Json).or(text.map(Body::Text)).or(sha256.map(Body::Sha256));
+        Ok(Self {
+            noise,
+            reply: Reply { status, headers, body: body.ok_or("a reply has no `json`, `text` or `sha256`")? },
+        })
+    }
 }
 
 impl Snapshot {

@@ -35,12 +35,12 @@ pub struct Folder {
 
 fn checksum(content: &str) -> String {
     // Git may change line endings on the way to a colleague's machine, which is no edit.
-    sha256(content.replace("\r\n", "\n").as_bytes())[..16].to_owned()
+    let as_written = content.contains('\r').then(|| content.replace("\r\n", "\n"));
+    sha256(as_written.as_deref().unwrap_or(content).as_bytes())[..16].to_owned()
 }
 
 /// Whether a file is as an earlier run wrote it.
-fn is_untouched(path: &Path) -> bool {
-    let text = files::read_text(path).unwrap_or_default();
+fn is_untouched(path: &Path, text: &str) -> bool {
     text.split_once('\n').is_some_and(|(first, rest)| first.trim_end() == first_line(path, rest))
 }
 
@@ -100,14 +100,28 @@ impl Folder {
         Ok(())
     }
 
+    /// [`Self::add`] for many files beside the document, each with its path and comment.
+    pub fn add_all(&self, files: Vec<(&Path, String, &RequestFile)>) -> Result<()> {
+        crate::workers::Workers::compute(files, |(relative, comment, file)| self.add(relative, 0, &comment, file))?
+            .into_iter()
+            .collect()
+    }
+
     fn put(&self, relative: &Path, rest: &str) -> Result<bool> {
         let path = self.root.join(relative);
         self.state.lock().0.insert(path.clone());
-        if path.symlink_metadata().is_ok() && !is_untouched(&path) {
-            self.state.lock().1.kept.push(path);
-            return Ok(false);
+        let (first, old) = (
+            first_line(&path, rest),
+            path.symlink_metadata().ok().map(|_| files::read_text(&path).unwrap_or_default()),
+        );
+        match old {
+            Some(old) if old.split_once('\n') == Some((&first, rest)) => Ok(true),
+            Some(old) if !is_untouched(&path, &old) => {
+                self.state.lock().1.kept.push(path);
+                Ok(false)
+            }
+            _ => files::write_with(&path, |out| write!(out, "{first}\n{rest}")).map(|()| true),
         }
-        files::write(&path, &format!("{}\n{rest}", first_line(&path, rest))).map(|()| true)
     }
 
     /// Removes the untouched request files that an earlier run left in a folder of this one, down to `depth`.
@@ -119,7 +133,10 @@ impl Folder {
             .filter_map(|entry| entry.ok().filter(|entry| entry.depth() == depth + 1))
             .map(ignore::DirEntry::into_path)
         {
-            if files::is_yaml(&path) && !current.contains(&path) && is_untouched(&path) {
+            if files::is_yaml(&path)
+                && !current.contains(&path)
+                && is_untouched(&path, &files::read_text(&path).unwrap_or_default())
+            {
                 fs::remove_file(&path).map_err(|error| files::unwritable(&path, &error))?;
                 // This only succeeds once the folder is empty.
                 let _ = fs::remove_dir(files::folder_of(&path));

@@ -93,7 +93,7 @@ impl Document {
     pub fn bundled(&self) -> String {
         let Some(((url, root), others)) = self.files.split_first() else { return String::new() };
         if others.is_empty() {
-            return format!("{root:#}\n");
+            return written(root);
         }
         let mut root = root.clone();
         if let Some(root) = root.as_object_mut() {
@@ -104,8 +104,15 @@ impl Document {
             root.insert(OWN_NAME.into(), url.path().rsplit('/').next().into());
             root.insert(OTHER_FILES.into(), others.into());
         }
-        format!("{root:#}\n")
+        written(&root)
     }
+}
+
+/// Indented, unless the copy would then come near the limit on what is loaded.
+fn written(document: &Value) -> String {
+    let mut room = vec![0; limits::FILE_BYTES / 8];
+    let is_small = serde_json::to_writer(room.as_mut_slice(), document).is_ok();
+    if is_small { format!("{document:#}\n") } else { format!("{document}\n") }
 }
 
 fn other_file(root: &Url, file: &Url, fetch: Fetch) -> Result<Value> {

@@ -3,10 +3,9 @@
 use std::path::Path;
 
 use serde::Serialize;
-use serde_json::Value;
 
 use super::{RunReport, Verdicts};
-use crate::text::files;
+use crate::text::Versioned;
 use crate::{Result, coverage};
 
 /// A report from disk.
@@ -24,22 +23,19 @@ pub enum Stored {
 impl Stored {
     /// Fails on a file that is damaged, newer than this program, or no such report.
     pub fn read(path: &Path) -> Result<Self> {
-        Self::from_value(files::read_value(path)?).map_err(|error| error.in_file(path))
+        Self::from_file(Versioned::read(path)?)
     }
 
     /// As [`Self::read`].
-    pub fn from_value(value: Value) -> Result<Self> {
-        let has = |key| value.get(key).is_some_and(Value::is_array);
+    pub fn from_file(file: Versioned) -> Result<Self> {
         match () {
-            () if has("requests") => files::from_stored(value, "report", RunReport::VERSION).map(Self::Run),
-            () if has("tests") => files::from_stored(value, "report", Verdicts::VERSION).map(Self::Verdicts),
-            () if has("criteria") => {
-                files::from_stored(value, "coverage report", coverage::Report::VERSION).map(Self::Coverage)
+            () if file.has("requests") => file.into_format("report", RunReport::VERSION).map(Self::Run),
+            () if file.has("tests") => file.into_format("report", Verdicts::VERSION).map(Self::Verdicts),
+            () if file.has("criteria") => {
+                file.into_format("coverage report", coverage::Report::VERSION).map(Self::Coverage)
             }
-            () => {
-                Err("is not a report of `sendra test --report`, `sendra test --json` or `sendra coverage --json`"
-                    .into())
-            }
+            () => Err(file
+                .error("is not a report of `sendra test --report`, `sendra test --json` or `sendra coverage --json`")),
         }
     }
 

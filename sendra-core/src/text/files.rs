@@ -101,29 +101,15 @@ pub fn write_stored(path: &Path, value: &impl Serialize) -> Result<()> {
     })
 }
 
-/// Reads a report or snapshot of any size, as YAML or JSON.
+/// Reads a file of YAML or JSON that another program wrote.
 pub fn read_value(path: &Path) -> Result<Value> {
     let text = decode(&read_bytes(path, limits::STORED_BYTES)?);
     text.and_then(|text| super::yaml::any_value(&text)).map_err(|error| error.without_excerpt().in_file(path))
 }
 
 /// Reads a stored format whose `version` may be at most `newest`.
-pub fn from_stored<T: DeserializeOwned>(value: Value, what: &str, newest: u64) -> Result<T> {
-    let version =
-        value.get("version").and_then(|version| super::json::text(version).split('.').next()?.parse::<u64>().ok());
-    match version {
-        None => Err(format!("is not a {what}: it has no `version`").into()),
-        Some(version) if version > newest => {
-            Err(format!("is a {what} of version {version}, and this sendra reads up to {newest}; upgrade sendra")
-                .into())
-        }
-        Some(_) => serde_json::from_value(value).map_err(|error| format!("is a damaged {what}: {error}").into()),
-    }
-}
-
-/// [`read_value`], then [`from_stored`].
 pub fn read_stored<T: DeserializeOwned>(path: &Path, what: &str, newest: u64) -> Result<T> {
-    from_stored(read_value(path)?, what, newest).map_err(|error| error.in_file(path))
+    super::Versioned::read(path)?.into_format(what, newest)
 }
 
 /// Whether a path has this extension, in any letter case.

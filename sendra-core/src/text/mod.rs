@@ -6,6 +6,7 @@ pub mod long;
 mod names;
 mod outline;
 mod secret_words;
+mod versioned;
 pub(crate) mod xml;
 pub mod yaml;
 
@@ -14,6 +15,7 @@ use std::borrow::Cow;
 pub(crate) use names::Names;
 pub use outline::{Key, Outline};
 pub(crate) use secret_words::{is_distinctive, names_secret, sounds_secret};
+pub use versioned::Versioned;
 
 /// Text as one segment of a path, or one name or value of a query.
 pub(crate) fn path_segment(text: &str) -> Cow<'_, str> {
