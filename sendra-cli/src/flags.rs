@@ -106,7 +106,13 @@ impl Sending {
             logins: self.logins.clone(),
             allow_writes: self.allow_writes,
             show_secrets: self.show_secrets,
-            ..Options::default()
+            // The default would work out all the settings a second time, which one request is quick enough to feel.
+            headers: Default::default(),
+            keys: vec![],
+            jobs: None,
+            baseline: Baseline::default(),
+            dry_run: false,
+            is_campaign: false,
         };
         for header in &self.headers {
             let (name, value) = header

@@ -60,10 +60,13 @@ pub struct Kind {
 impl Kind {
     /// Its key under `checks.` in the settings.
     pub fn switch(&self) -> String {
-        let word = |(index, word): (usize, &str)| {
-            if index == 0 { word.to_lowercase() } else { word[..1].to_uppercase() + word[1..].to_lowercase().as_str() }
+        let mut starts_a_word = false;
+        let letter = |c: char| match std::mem::replace(&mut starts_a_word, c == ' ' || c == '-') {
+            _ if starts_a_word => None,
+            true => Some(c.to_ascii_uppercase()),
+            false => Some(c.to_ascii_lowercase()),
         };
-        self.title.split([' ', '-']).enumerate().map(word).collect()
+        self.title.chars().filter_map(letter).collect()
     }
 }
 

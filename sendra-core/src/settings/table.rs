@@ -47,7 +47,7 @@ impl Table {
         table.extend(
             checks.chain(switches::keys().map(|key| (key, true))).map(|(key, on)| (key, (on.into(), "default"))),
         );
-        table.sort_by(|a, _, b, _| a.split('.').next().cmp(&b.split('.').next()));
+        table.sort_by_cached_key(|key, _| key.split('.').next().map(str::to_owned));
         Self(table)
     }
 
@@ -154,11 +154,13 @@ impl Table {
 
     pub fn checks(&self) -> Checks {
         let (mut on, mut off_for) = (Vec::new(), BTreeSet::new());
+        let off: Vec<_> =
+            self.0.iter().filter(|(_, (value, source))| *source != "default" && *value == false).collect();
         for &kind in CATALOGUE {
             let key = format!("checks.{}", kind.switch());
             on.extend(self.is_on(&key).then_some(kind));
             off_for.extend(
-                self.0.iter().filter(|(_, (value, _))| *value == false).filter_map(|(given, _)| {
+                off.iter().filter_map(|(given, _)| {
                     Some((kind.code, given.strip_prefix(&key)?.strip_prefix('.')?.to_owned()))
                 }),
             );
