@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Demo, Project, column};
+use crate::support::{Demo, Project, Reply, Server, column};
 
 const DOCUMENT: &str = "
 openapi: 3.0.3
@@ -143,4 +143,16 @@ fn generated_gaps_complete_the_keywords_of_hand_written_files() {
     project
         .run(&format!("coverage {document} own.har more.har --fail-under keywords=100,parameters=100,operations=100"))
         .exits(0);
+}
+
+#[test]
+fn a_member_that_allows_nothing_is_sent_once_and_never_awaited() {
+    let schema = "{content: {application/json: {schema: {type: object, properties: {a: {not: {}}, b: false}}}}}";
+    let document =
+        format!("{{openapi: 3.1.0, paths: {{/a: {{post: {{requestBody: {schema}, responses: {{200: {schema}}}}}}}}}}}");
+    let (project, server) = (Project::with(&[("api.yaml", &document)]), Server::start(|_| Reply::json(200, json!({}))));
+    project.run("generate api.yaml --out suite --cases all").exits(0);
+    project.run(&format!("test suite --url {} --coverage c.json", server.url)).exits(4);
+    let coverage = project.json("c.json");
+    assert_eq!((&coverage["summary"]["keywords"]["percent"], &coverage["level"]), (&json!(100.0), &json!(7)));
 }

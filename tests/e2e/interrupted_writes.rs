@@ -37,7 +37,7 @@ fn no_writer_damages_the_file_that_it_replaces() {
         "merge r.yaml --out merged.yaml".into(),
         "diff r.json merged.yaml --html d.html".into(),
         format!("accept a.yaml --snapshots --allow-high-risk --url {}", server.url),
-        "generate api.yaml --out generated --cases 3".into(),
+        "generate api.yaml --out generated".into(),
         "schema --output schemas".into(),
         hunt(""),
         hunt("--store"),
@@ -45,9 +45,10 @@ fn no_writer_damages_the_file_that_it_replaces() {
         "import har r.har -o imported.yaml".into(),
     ] {
         if !line.starts_with("import") {
-            // With other cases, since a generated file that would not change is not written.
-            project.run(&line.replace("--cases 3", "--cases 1"));
+            project.run(&line);
         }
+        // A generated file that would not change is not written.
+        project.write("api.yaml", format!("{{x-padding: '{}', {}", line.repeat(30), &DOCUMENT[1..]));
         let before = visible();
         // The kernel kills it, with no chance to tidy up, as it writes past 512 bytes of a file.
         let killed = project.run_under("ulimit -f 1; ulimit -c 0", &line);

@@ -117,7 +117,11 @@ impl Tally {
             let node = &schemas[site.node];
             let properties = (0..)
                 .zip(node.properties.values())
-                .filter(|(_, id)| direction == Direction::Response && !schemas.is_hidden(**id, direction))
+                .filter(|(_, id)| {
+                    direction == Direction::Response
+                        && !schemas.is_hidden(**id, direction)
+                        && !schemas.allows_nothing(**id)
+                })
                 .map(|(index, _)| Rule::Property(index));
             // Text has no way to say null.
             let can_travel = |rule: &Rule| {

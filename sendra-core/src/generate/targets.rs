@@ -8,7 +8,7 @@ use super::mutations::{self, Edit, Operator};
 use super::{Dice, Draft, Generator, Purpose};
 use crate::coverage::{Coverage, Root};
 use crate::openapi::{Location, Operation};
-use crate::schema::{Direction, Maker, Mode, Rule, Schemas, Shape, step_from};
+use crate::schema::{Direction, Hop, Maker, Mode, Rule, Schemas, Shape, step_from};
 use crate::text::Key;
 use crate::text::json::{brief, text};
 
@@ -113,6 +113,18 @@ impl Generator {
             _ => draft.body = Some((media, value)),
         }
         draft.at(spot.root, &path).is_some().then_some(path)
+    }
+
+    /// [`Self::reach`] for a member that has no valid value: any will do.
+    fn reach_forbidden(&self, draft: &mut Draft, spot: &Spot, dice: &mut Dice) -> Option<Vec<Key>> {
+        let (Hop::Member(name), outer) = spot.site.route.split_last()? else { return None };
+        let is_parent =
+            |other: &&Spot| (other.root, other.media) == (spot.root, spot.media) && other.site.route == outer;
+        let parent = self.layout(self.operation(draft.operation)).spots.iter().find(is_parent)?;
+        let mut path = self.reach(draft, parent, dice).filter(|_| self.is_valid_at(draft, spot.root))?;
+        draft.at_mut(spot.root, &path)?.as_object_mut()?.insert(name.to_string(), 1.into());
+        path.push(Key::Name(name.to_string()));
+        Some(path)
     }
 
     pub(super) fn is_valid_at(&self, draft: &Draft, root: Root) -> bool {
@@ -225,7 +237,13 @@ impl Generator {
             if attempt > 1 && spot.parameter(operation).is_none_or(|parameter| parameter.location != Location::Path) {
                 draft.remove(spot.root, &[]);
             }
-            let path = self.reach(&mut draft, spot, dice).filter(|_| self.is_valid_at(&draft, spot.root))?;
+            let path = match self.reach(&mut draft, spot, dice).filter(|_| self.is_valid_at(&draft, spot.root)) {
+                None if matches!(target.aim, Aim::Break(_, Some(Rule::Never | Rule::Not))) => {
+                    draft = Draft { purpose: Purpose::Succeed, ..base.clone() };
+                    self.reach_forbidden(&mut draft, spot, dice)
+                }
+                reached => reached,
+            }?;
             let how = self.hit(&mut draft, target, path, dice)?;
             let Aim::Break(operator, rule) = target.aim else {
                 draft.drop_stale_links();

@@ -202,14 +202,7 @@ impl Schemas {
         };
         let breakable = match rule {
             Rule::Never => return Class::Negative,
-            Rule::Not
-                if verdicts().all(|hit| !hit.kept)
-                    && node.not.is_some_and(|not| {
-                        self.rules(&Site { node: not, ..site.clone() }, Direction::Request).is_empty()
-                    }) =>
-            {
-                return Class::Negative;
-            }
+            Rule::Not if self.allows_nothing(site.node) => return Class::Negative,
             Rule::Boolean(_) | Rule::EnumValue(_) | Rule::Property(_) => false,
             // Any text is a string, and is a list of one item. An object spread over several names has no other form.
             Rule::Type if as_text => {
@@ -230,6 +223,11 @@ impl Schemas {
             _ => true,
         };
         if breakable { Class::Normal } else { Class::Positive }
+    }
+
+    /// Whether it is `false`, or `not: {}`.
+    pub(crate) fn allows_nothing(&self, id: Id) -> bool {
+        self[id].never || self[id].not.is_some_and(|not| self.accepts_anything(not, false))
     }
 
     fn accepts_anything(&self, id: Id, as_text: bool) -> bool {
