@@ -44,6 +44,24 @@ fn merged_shards_equal_the_whole_run() {
 }
 
 #[test]
+fn shards_are_judged_together_by_what_their_operations_reached() {
+    let reads = "{get: {responses: {'302': {description: a}, '401': {description: b}, '404': {description: c}}}}";
+    let project =
+        Project::with(&[("api.yaml", &format!("{{openapi: 3.0.3, paths: {{/a: &r {reads}, /b: *r, /c: *r}}}}"))]);
+    project.run("generate api.yaml --out t --cases 1").exits(0);
+    for (statuses, code) in [([302, 401, 401], 1), ([302, 404, 401], 0), ([404, 404, 401], 1)] {
+        let server = Server::start(move |call| {
+            Reply::status(statuses["abc".find(&call.path()[1..]).unwrap()]).with("Location", "/elsewhere")
+        });
+        let test = |flags: &str| project.run(&format!("test t --url {} {flags}", server.url));
+        test("--report whole.yaml").exits(code);
+        (1..=3).for_each(|n| _ = test(&format!("--shard {n}/3 --report {n}.yaml")));
+        project.run("merge 1.yaml 2.yaml 3.yaml --out merged.yaml").exits(code);
+        assert_eq!(project.read("merged.yaml"), project.read("whole.yaml"));
+    }
+}
+
+#[test]
 fn campaign_shards_merge_with_their_faults_and_coverage() {
     let _turn = alone();
     let project = Project::new();

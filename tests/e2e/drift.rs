@@ -379,6 +379,17 @@ fn accept_learns_no_more_noise_than_it_saw() {
                 r#"[{"id":1,"p":0},{"id":2,"p":2}]"#,
             ],
         ),
+        (
+            "true",
+            [
+                r#"[{"id":1,"p":1},{"id":2,"p":2}]"#,
+                r#"[{"id":2,"p":2},{"id":1,"p":5}]"#,
+                r#"[{"id":2,"p":2},{"id":1,"p":7}]"#,
+                r#"[{"id":2,"p":3},{"id":1,"p":1}]"#,
+            ],
+        ),
+        ("true", ["[1,2,0,9]", "[2,3,0,9]", "[7,8,0,9]", "[1,2,9,0]"]),
+        ("true", [r#"{"p":1}"#, "slow down", r#"{"p":1}"#, r#"{"p":2}"#]),
         ("true", [r#"["a","b"]"#, r#"["b","a"]"#, r#"["b","a"]"#, r#"["a","c"]"#]),
         ("true", [r#"[{"id":1}]"#, r#"[{"id":2},{"id":1}]"#, r#"[{"id":1}]"#, r#"[{"id":2}]"#]),
         (
@@ -416,6 +427,50 @@ fn accept_learns_no_more_noise_than_it_saw() {
 }
 
 #[test]
+fn a_refused_twin_teaches_nothing() {
+    let turn = AtomicUsize::new(0);
+    let server = Server::start(move |_| match turn.fetch_add(1, SeqCst) {
+        1 => Reply::json(429, json!({"state": "slow down"})),
+        turn => Reply::json(200, json!({"state": if turn == 0 { "open" } else { "shut" }})),
+    });
+    let project = Project::with(&[("a.yaml", &format!("{{method: GET, url: '{}', snapshot: true}}", server.url))]);
+    project.run("accept a.yaml").exits(0);
+    project.run("test a.yaml").exits(4);
+}
+
+#[test]
+fn a_snapshot_does_not_depend_on_what_other_files_call_a_password() {
+    let server = Server::start(|_| Reply::json(200, json!({"role": "administrator"})));
+    let project = Project::with(&[
+        ("t/a.yaml", "{method: GET, url: '{{base_url}}', snapshot: true}"),
+        ("t/b.yaml", "{method: POST, url: '{{base_url}}', json: {password: [administrator]}, snapshot: true}"),
+    ]);
+    project.run(&format!("accept t --url {}", server.url)).exits(0);
+    project.run(&format!("test t/a.yaml --url {}", server.url)).exits(0);
+    project.run(&format!("test t/b.yaml --url {}", server.url)).exits(0);
+    let holds = |name| project.read(name).contains("administrator");
+    assert_eq!(["t/a.yaml.snap.json", "t/b.yaml.snap.json"].map(holds), [true, false]);
+}
+
+#[test]
+fn a_link_that_moves_to_the_server_itself_breaks_no_format() {
+    let turn = AtomicUsize::new(0);
+    let server = Server::start(move |call| {
+        let host = if turn.fetch_add(1, SeqCst) < 2 { "cdn.test" } else { call.header("host") };
+        Reply::json(200, json!({"link": format!("http://{host}/a")}))
+    });
+    let schema = "{type: object, properties: {link: {type: string, format: uri}}}";
+    let reply = format!("{{'200': {{description: a, content: {{application/json: {{schema: {schema}}}}}}}}}");
+    let project = Project::with(&[
+        ("api.yaml", &format!("{{openapi: 3.0.3, paths: {{/a: {{get: {{responses: {reply}}}}}}}}}")),
+        ("a.yaml", "{method: GET, url: '{{base_url}}/a', snapshot: true}"),
+    ]);
+    project.run(&format!("accept a.yaml --url {}", server.url)).exits(0);
+    let report = project.run(&format!("test a.yaml --spec api.yaml --json --url {}", server.url)).exits(4).json();
+    assert_eq!(report["requests"][0]["failure_info"]["risk"], "MEDIUM");
+}
+
+#[test]
 fn a_run_that_never_ran_passes_no_diff() {
     let (server, project) =
         (Server::echo(), Project::with(&[("a.yaml", "{method: GET, url: '{{base_url}}', assertions: {status: 200}}")]));
@@ -431,7 +486,10 @@ fn nothing_is_sent_or_recorded_after_a_failed_login() {
     let login = "requests: [{name: a, method: POST, url: '{{base_url}}/in', capture: {t: $.t}}]\ngrants: {auth: {bearer: '{{t}}'}}";
     let project = Project::with(&[
         ("login.yaml", login),
-        ("a.yaml", "{setup: login.yaml, method: GET, url: '{{base_url}}', snapshot: true}"),
+        (
+            "a.yaml",
+            "setup: login.yaml\nrequests: [{name: b, method: GET, url: '{{base_url}}', snapshot: true}]\nteardown: [{name: c, method: DELETE, url: '{{base_url}}'}]",
+        ),
     ]);
     let server = Server::start(|_| Reply::status(401));
     project.run(&format!("accept a.yaml --url {}", server.url)).exits(1).says("`login.yaml` did not succeed");

@@ -33,6 +33,7 @@ pub(super) fn is_nullable(guide: Guide) -> bool {
 fn allows(guide: Guide, value: &Value) -> bool {
     guide.is_none_or(|(schemas, id)| {
         schemas.check(id, &long::rounded(value), Mode { formats: true, ..Mode::new(Direction::Response) }).valid
+            || super::snapshot::has_stand_in(value)
     })
 }
 
@@ -64,7 +65,7 @@ struct Walk<'a, 'v> {
     path: Vec<Step<'v>>,
 }
 
-pub(super) fn spelt(path: &[Step]) -> String {
+fn spelt(path: &[Step]) -> String {
     let mut text = String::from("$");
     for step in path {
         match step {

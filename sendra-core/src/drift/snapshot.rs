@@ -79,15 +79,16 @@ impl Snapshot {
         reply: Reply,
         (exchange, twin): (&Exchange, Option<&Response>),
         (variables, given): (&[String], &Noise),
-        redactor: &Redactor,
+        redactors: &[&Redactor],
     ) -> Self {
         let origin = exchange.request.url_parts().0;
         let is_write = twin.is_none() && !is_safe_method(&exchange.request.method);
-        let twin = twin.map(|twin| {
+        // A twin that was refused, say by a rate limit, tells nothing of the first reply.
+        let twin = twin.filter(|twin| twin.status == reply.status).map(|twin| {
             // An equal body has nothing to teach, and a large one is costly to parse.
             let is_same = exchange.response().is_some_and(|first| first.body() == twin.body());
             let head = Response::new(twin.status, twin.headers.clone(), "");
-            (portable(if is_same { &head } else { twin }, origin, redactor), is_same)
+            (portable(if is_same { &head } else { twin }, origin, redactors), is_same)
         });
         let twin_body = twin.as_ref().filter(|(_, is_same)| !is_same).map(|(twin, _)| twin);
         let twin_headers = twin.as_ref().map(|(twin, _)| &twin.headers);
@@ -96,17 +97,29 @@ impl Snapshot {
     }
 }
 
+const ORIGIN: &str = "{{origin}}";
+const HOST: &str = "{{host}}";
+
+/// Whether [`portable`] has replaced a part of a value, which a schema can then no longer judge.
+pub(super) fn has_stand_in(value: &Value) -> bool {
+    match value {
+        Value::String(text) => [ORIGIN, HOST, MASK].iter().any(|stand_in| text.contains(stand_in)),
+        Value::Array(items) => items.iter().any(has_stand_in),
+        Value::Object(map) => map.values().any(has_stand_in),
+        _ => false,
+    }
+}
+
 /// A reply without what ties it to one server or one user.
-pub(crate) fn portable(response: &Response, origin: &str, redactor: &Redactor) -> Reply {
+pub(crate) fn portable(response: &Response, origin: &str, redactors: &[&Redactor]) -> Reply {
     let mut reply = Reply::of(response);
     let host = origin.rsplit('/').next().unwrap_or_default();
     let clean = |text: &mut String| {
         // A host without a port may well be a word that the reply has for other reasons.
         if !host.is_empty() && text.len() >= host.len() && text.contains(host) {
-            *text =
-                text.replace(origin, "{{origin}}").replace(if host.contains(':') { host } else { origin }, "{{host}}");
+            *text = text.replace(origin, ORIGIN).replace(if host.contains(':') { host } else { origin }, HOST);
         }
-        redactor.text(text);
+        redactors.iter().for_each(|redactor| redactor.text(text));
     };
     for (name, value) in &mut reply.headers {
         if names_secret(name) && name != "set-cookie" && !name.starts_with("access-control") {
@@ -118,7 +131,7 @@ pub(crate) fn portable(response: &Response, origin: &str, redactor: &Redactor) -
     match &mut reply.body {
         Body::Json(value) => {
             clean_json(value, &clean);
-            redactor.json(value);
+            redactors.iter().for_each(|redactor| redactor.json(value));
             value.sort_all_objects();
         }
         Body::Text(lines) => {

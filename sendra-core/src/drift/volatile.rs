@@ -29,12 +29,13 @@ pub(super) struct Evidence<'a> {
 impl Evidence<'_> {
     pub fn learn(&self, reply: &Reply) -> Noise {
         let (tree, mut paths) = (reply.tree(), BTreeSet::new());
-        let seen_to_vary = match (&tree, self.twin_body.map(|twin| (twin, twin.tree()))) {
+        let twin = self.twin_body.filter(|twin| twin.content_type() == reply.content_type());
+        let seen_to_vary = match (&tree, twin.map(|twin| (twin, twin.tree()))) {
             (Some(first), Some((_, Some(second)))) => twins::learn(first, &second, self.given),
-            (_, twin) => Noise {
-                ignore: twin.iter().filter(|(twin, _)| twin.body != reply.body).map(|_| "$".into()).collect(),
-                ..Noise::default()
-            },
+            (None, Some((twin, None))) if twin.body != reply.body => {
+                Noise { ignore: vec!["$".into()], ..Noise::default() }
+            }
+            _ => Noise::default(),
         };
         tree.inspect(|tree| self.search(tree, (&mut "$".into(), ""), &mut paths));
         let differs = |name: &str, value: &String| {

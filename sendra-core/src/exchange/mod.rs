@@ -6,6 +6,7 @@ pub mod har;
 mod headers;
 pub mod media;
 pub(crate) mod multipart;
+pub(crate) mod named;
 mod redact;
 mod spellings;
 mod status;

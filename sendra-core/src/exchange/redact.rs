@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use super::spellings::spellings;
 use super::{Exchange, Headers, Prepared, Response};
-use crate::text::{ELLIPSIS, is_distinctive, json, names_secret, sounds_secret};
+use crate::text::{ELLIPSIS, json, sounds_secret};
 
 /// What stands in place of a secret.
 pub const MASK: &str = "REDACTED-AUTH";
@@ -34,6 +34,8 @@ impl fmt::Debug for Secret {
 struct Known {
     /// Each secret with its mask.
     values: BTreeMap<String, String>,
+    /// Values that only their names give away, and which other files may hold as plain data.
+    guesses: BTreeSet<String>,
     /// Lower-case names of the headers and query parameters where secrets were put.
     places: BTreeSet<String>,
 }
@@ -87,27 +89,29 @@ impl Secrets {
         headers.filter(|(name, _)| is_credential(name)).for_each(|(name, value)| self.add_at(name, value, MASK));
     }
 
-    /// Notes a value that only its name gives away. A stand-in such as `test` or `password` would mask that word everywhere.
-    pub fn add_named(&self, name: &str, value: &str) {
-        if is_distinctive(value) && names_secret(name) {
-            self.add(value);
+    /// Notes a value that only its name gives away.
+    pub(crate) fn add_guess(&self, value: String) {
+        if !self.0.read().guesses.contains(&value) {
+            self.0.write().guesses.insert(value);
         }
     }
 
-    /// [`Self::add_named`] for the members of a JSON value.
-    pub fn add_members(&self, value: &Value) {
-        value.as_array().into_iter().flatten().for_each(|item| self.add_members(item));
-        for (name, member) in value.as_object().into_iter().flatten() {
-            member.as_str().map_or_else(|| self.add_members(member), |text| self.add_named(name, text));
-        }
+    /// Takes the guesses so far for certain.
+    pub(crate) fn confirm_guesses(&self) {
+        let guesses = std::mem::take(&mut self.0.write().guesses);
+        guesses.iter().for_each(|value| self.add(value));
     }
 
     /// Notes the password and the keys in a URL.
     pub fn add_url(&self, url: &str) {
-        let (origin, _, query) = super::split_url(url);
+        self.add_password_in(url);
+        super::named::in_query(url).iter().for_each(|value| self.add(value));
+    }
+
+    pub(crate) fn add_password_in(&self, url: &str) {
+        let origin = super::split_url(url).0;
         let login = origin.rsplit_once('@').and_then(|(login, _)| login.split_once("//")?.1.split_once(':'));
         login.filter(|(user, password)| user != password).inspect(|(_, password)| self.add(password));
-        url::form_urlencoded::parse(query.as_bytes()).for_each(|(name, value)| self.add_named(&name, &value));
     }
 
     /// Whether a secret is too short to be masked by its value.
@@ -120,28 +124,25 @@ impl Secrets {
         let known = self.0.read();
         sounds_secret(name)
             || known.places.contains(&name.to_ascii_lowercase())
-            || known.values.keys().any(|secret| value.contains(secret))
+            || known.values.keys().chain(&known.guesses).any(|secret| value.contains(secret))
     }
 
     /// Changes whenever a secret is added.
     pub(crate) fn generation(&self) -> usize {
         let known = self.0.read();
-        known.values.len() + known.places.len()
+        known.values.len() + known.guesses.len() + known.places.len()
     }
 
     /// A redactor for the secrets known now.
     pub fn redactor(&self) -> Redactor {
         let known = self.0.read().clone();
-        let forms: BTreeMap<_, _> = known
-            .values
-            .iter()
-            .flat_map(|(value, mask)| spellings(value).into_iter().map(move |form| (form, mask.clone())))
-            .collect();
-        let (forms, masks): (Vec<_>, Vec<_>) = forms.into_iter().unzip();
-        let finder = (!forms.is_empty())
-            .then(|| AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(&forms).ok())
-            .flatten();
-        Redactor { active: true, finder, forms, masks, places: known.places }
+        Redactor::new(known.guesses.iter(), &known.values, known.places)
+    }
+
+    /// For snapshots, which must not depend on what other files of the run call a secret.
+    pub(crate) fn redactor_without_guesses(&self) -> Redactor {
+        let known = self.0.read().clone();
+        Redactor::new(std::iter::empty(), &known.values, known.places)
     }
 }
 
@@ -157,6 +158,29 @@ pub struct Redactor {
 }
 
 impl Redactor {
+    fn new<'a>(
+        guesses: impl Iterator<Item = &'a String>,
+        values: &'a BTreeMap<String, String>,
+        places: BTreeSet<String>,
+    ) -> Self {
+        let forms: BTreeMap<_, _> = guesses
+            .map(|value| (value, MASK))
+            .chain(values.iter().map(|(value, mask)| (value, mask.as_str())))
+            .flat_map(|(value, mask)| spellings(value).into_iter().map(move |form| (form, mask.to_owned())))
+            .collect();
+        let (forms, masks): (Vec<_>, Vec<_>) = forms.into_iter().unzip();
+        let finder = (!forms.is_empty())
+            .then(|| AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(&forms).ok())
+            .flatten();
+        Self { active: true, finder, forms, masks, places }
+    }
+
+    /// Masks these values alone.
+    pub(crate) fn of<'a>(values: impl Iterator<Item = &'a String>) -> Self {
+        static NONE: BTreeMap<String, String> = BTreeMap::new();
+        Self::new(values, &NONE, BTreeSet::new())
+    }
+
     /// Masks text in place.
     pub fn text(&self, text: &mut String) {
         let Some(finder) = &self.finder else { return };

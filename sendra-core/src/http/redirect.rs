@@ -77,7 +77,7 @@ fn redirected(request: &Prepared, status: u16, location: &str, secrets: &Secrets
         next.headers.remove("host");
         next.headers.0.retain(|header| !secrets.is_in_header(&header.name, &header.value));
         let body = String::from_utf8_lossy(next.bytes());
-        if secrets.redactor().masked(&body) != body {
+        if !body.is_empty() && secrets.redactor().masked(&body) != body {
             return Err(format!(
                 "a {status} redirect would carry a secret in the body to another origin, {}",
                 to.origin().ascii_serialization()

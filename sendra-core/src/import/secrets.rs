@@ -15,7 +15,7 @@ use crate::text::{Names, is_distinctive, names_secret, slug, sounds_secret};
 static NAMED_VALUE: LazyLock<Regex> = LazyLock::new(|| {
     let forms = [
         r#""([\w-]+)"\s*:\s*"((?:[^"\\]|\\.)*)""#,
-        r"<(?:\w+:)?([\w-]+)(?:\s[^<>]*)?>([^<>\s][^<>]*)",
+        r"<(?:\w+:)?([\w-]+)(?:\s[^<>]*)?>\s*(?:<!\[CDATA\[((?s:.)*?)\]\]>|([^<>\s](?:[^<>]*[^<>\s])?))",
         r#"\bname="([\w-]+)"\r?\n(?:[^\r\n]+\r?\n)*\r?\n([^\r\n]+)"#,
         r#"(?:^|&)([\w-]+)=([^&\s]*)"#,
     ];

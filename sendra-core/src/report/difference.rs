@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::{CheckVerdict, Outcome, Stored, TestVerdict, Verdict};
 use crate::Result;
 use crate::drift::{self, Category, FailureInfo, Noise, Rating, Reply, Risk};
-use crate::exchange::{Prepared, Redactor, Response};
+use crate::exchange::{Prepared, Response};
 use crate::openapi::Document;
 
 /// What became of a request.
@@ -115,7 +115,7 @@ fn reply(outcome: &Outcome) -> Option<Reply> {
     Some(drift::portable(
         &Response::new(shown.status, shown.headers.clone(), shown.body.as_str()).decoded(),
         request.url_parts().0,
-        &Redactor::default(),
+        &[],
     ))
 }
 

@@ -6,6 +6,7 @@
 mod difference;
 mod fault;
 mod outcome;
+mod reach;
 mod run;
 mod shard;
 mod stored;
@@ -18,6 +19,7 @@ pub use outcome::{
     AssertionsReport, CaptureFailure, Captured, Outcome, RequestReport, ResponseReport, ScriptResult, SnapshotResult,
     Verdict,
 };
+pub use reach::Reached;
 pub use run::{Refused, RunReport, Sharding, Summary};
 pub use shard::Shard;
 pub use stored::Stored;

@@ -78,6 +78,12 @@ pub struct Outcome {
     /// It was generated to be accepted.
     #[serde(skip_serializing_if = "is_default")]
     pub meant_to_succeed: bool,
+    /// It was answered with a redirect that its operation declares.
+    #[serde(skip_serializing_if = "is_default")]
+    pub redirected_as_declared: bool,
+    /// The values that it sent under the name of a secret.
+    #[serde(skip)]
+    pub(crate) named_secrets: Vec<String>,
     #[serde(skip)]
     pub(crate) step: usize,
     #[serde(skip)]

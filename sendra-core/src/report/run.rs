@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::{FaultReport, NotChecked, Outcome, Unjudged, Verdict};
+use super::{FaultReport, NotChecked, Outcome, Reached, Unjudged, Verdict};
 use crate::drift::Risk;
 use crate::faults::Severity;
 use crate::report::Shard;
@@ -66,11 +66,11 @@ pub struct Summary {
 }
 
 impl Summary {
-    /// Counts verdicts and risks. `attempts` has the operation and status of each request that was meant to succeed.
-    pub(super) fn of<'a>(
+    /// Counts verdicts and risks.
+    pub(super) fn of(
         verdicts: impl Iterator<Item = (Verdict, Option<Risk>)>,
         refused: usize,
-        attempts: impl Iterator<Item = (&'a str, u16)>,
+        reached: &Reached,
     ) -> Self {
         let mut summary = Self { refused, ..Self::default() };
         for (verdict, risk) in verdicts {
@@ -89,30 +89,14 @@ impl Summary {
                 None => {}
             }
         }
-        let mut best = std::collections::BTreeMap::new();
-        for (operation, status) in attempts {
-            // A refusal for another reason shows that the credentials were let in.
-            let rank = |status: &u16| (*status == 401, *status);
-            best.entry(operation)
-                .and_modify(|best| *best = std::cmp::min_by_key(*best, status, rank))
-                .or_insert(status);
-        }
-        let reasons = [
-            (summary.total + refused == 0, "no request was selected"),
-            (
-                summary.total > 0 && summary.passed + summary.failed + summary.no_response == 0,
-                "no request has a check; add `assertions`, or give --spec a document that has their paths",
-            ),
-            (
-                !best.is_empty() && best.values().all(|status| *status >= 300) && summary.failed == 0,
-                "every generated request that was meant to succeed was refused or redirected; check the address and the credentials",
-            ),
-            (
-                best.values().filter(|status| **status == 401).count() * 2 > best.len() && summary.failed == 0,
-                "most operations only answered 401; give credentials with --auth, -H or --login",
-            ),
-        ];
-        summary.tested_nothing = reasons.into_iter().find(|(applies, _)| *applies).map(|(_, reason)| reason.into());
+        let reason = if summary.total + refused == 0 {
+            Some("no request was selected")
+        } else if summary.total > 0 && summary.passed + summary.failed + summary.no_response == 0 {
+            Some("no request has a check; add `assertions`, or give --spec a document that has their paths")
+        } else {
+            reached.shortfall().filter(|_| summary.failed == 0)
+        };
+        summary.tested_nothing = reason.map(str::to_owned);
         summary
     }
 
@@ -137,6 +121,9 @@ pub struct Sharding {
     pub shard: Shard,
     /// For each entry, a key that sorts it into the whole run.
     pub order: Vec<String>,
+    /// How far its generated requests got, which is judged for the whole run.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub reached: Reached,
 }
 
 /// Puts the entries of all shards in the order of an unsharded run. A setup that several shards ran is kept once,
@@ -221,9 +208,7 @@ impl RunReport {
         self.not_checked = unjudged.list();
         let verdicts =
             self.requests.iter().map(|outcome| (outcome.verdict, outcome.failure_info.as_ref().map(|info| info.risk)));
-        let attempts = self.requests.iter().filter(|outcome| outcome.meant_to_succeed).filter_map(|outcome| {
-            Some((outcome.operation.as_deref().unwrap_or_default(), outcome.response.as_ref()?.status))
-        });
+        let reached = Reached::of(&self.requests);
         let count =
             |severity| self.faults.iter().filter(|fault| fault.kind.severity == severity && !fault.known).count();
         self.summary = Summary {
@@ -231,8 +216,11 @@ impl RunReport {
             interrupted,
             errors: count(Severity::Error),
             warnings: count(Severity::Warning),
-            ..Summary::of(verdicts, self.refused.len(), attempts)
+            ..Summary::of(verdicts, self.refused.len(), &reached)
         };
+        if let Some(sharding) = &mut self.shard {
+            sharding.reached = reached;
+        }
         // A shard may well be empty, or hold only what is refused. Merging judges the whole.
         self.summary.tested_nothing.take_if(|_| self.shard.is_some() && self.requests.is_empty());
     }

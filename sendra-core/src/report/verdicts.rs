@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::run::interleave;
-use super::{Outcome, RunReport, Sharding, Summary, Verdict};
+use super::{Outcome, Reached, RunReport, Sharding, Summary, Verdict};
 use crate::drift::FailureInfo;
 use crate::text::yaml::is_default;
 use crate::{AssertionKind, Result};
@@ -169,29 +169,27 @@ impl Verdicts {
         Summary {
             tested_nothing: self.tested_nothing.clone(),
             interrupted: self.interrupted,
-            ..count(&self.tests, self.refused.len())
+            ..count(&self.tests, self.refused.len(), &Reached::default())
         }
     }
 
     pub(super) fn merge(shards: Vec<Self>) -> Result<Self> {
         let refused: Vec<_> = shards.iter().flat_map(|shard| &shard.refused).cloned().collect();
-        let reasons: Option<Vec<_>> =
-            shards.iter().filter(|shard| shard.total > 0).map(|shard| shard.tested_nothing.clone()).collect();
+        let reached = Reached::join(shards.iter().flat_map(|shard| &shard.shard).map(|part| part.reached.clone()));
         let interrupted = shards.iter().any(|shard| shard.interrupted);
         let tests = interleave(shards.into_iter().map(|shard| (shard.shard, shard.tests)).collect(), |test| {
             test.status == "FAILED"
         })?;
-        let tested_nothing =
-            count(&tests, refused.len()).tested_nothing.or(reasons.and_then(|mut reasons| reasons.pop()));
+        let tested_nothing = count(&tests, refused.len(), &reached).tested_nothing;
         Ok(Self::new(tests, refused, (tested_nothing, interrupted), None))
     }
 }
 
-fn count(tests: &[TestVerdict], refused: usize) -> Summary {
+fn count(tests: &[TestVerdict], refused: usize, reached: &Reached) -> Summary {
     Summary::of(
         tests.iter().map(|test| (test.verdict, test.failure_info.as_ref().map(|info| info.risk))),
         refused,
-        std::iter::empty(),
+        reached,
     )
 }
 

@@ -7,7 +7,7 @@ use percent_encoding::percent_decode_str;
 use url::{Url, form_urlencoded};
 
 use super::{Auth, KeyPlace, Request};
-use crate::exchange::{Headers, MASK, Prepared, Secrets, media, multipart};
+use crate::exchange::{Headers, MASK, Prepared, Secrets, media, multipart, named};
 use crate::limits;
 use crate::text::{cut, files};
 
@@ -23,12 +23,10 @@ impl Request {
             headers: self.headers.iter().collect(),
             body: None,
         };
-        // Generated values are no secrets, whatever their header is called.
-        if !self.contract.as_ref().is_some_and(|contract| contract.is_generated()) {
+        if self.may_hold_secrets() {
             secrets.add_headers(self.headers.iter());
-            secrets.add_url(&self.url);
-            self.query.iter().chain(self.form.iter()).for_each(|(name, value)| secrets.add_named(name, value));
-            self.json.iter().for_each(|json| secrets.add_members(json));
+            secrets.add_password_in(&self.url);
+            self.named_secrets().into_iter().for_each(|value| secrets.add_guess(value));
         }
         prepared.url =
             if self.verbatim { self.url.clone() } else { normalised(&self.url, &mut prepared.headers, secrets)? };
@@ -44,6 +42,20 @@ impl Request {
             prepared.body = Some(bytes);
         }
         Ok(prepared)
+    }
+
+    /// Generated values are no secrets, whatever they are called.
+    fn may_hold_secrets(&self) -> bool {
+        !self.contract.as_ref().is_some_and(|contract| contract.is_generated())
+    }
+
+    /// The values in its query and body whose names say that they are secrets.
+    pub(crate) fn named_secrets(&self) -> Vec<String> {
+        if !self.may_hold_secrets() {
+            return vec![];
+        }
+        let pairs = self.query.iter().chain(self.form.iter()).filter_map(|(name, value)| named::in_pair(name, value));
+        pairs.chain(named::in_query(&self.url)).chain(self.json.iter().flat_map(named::in_json)).collect()
     }
 
     /// The body's default content type, and its bytes.

@@ -33,7 +33,7 @@ impl Runner {
             .flatten()
             .collect();
         // A stored reply never holds a secret, whatever is shown.
-        let (for_storing, for_showing) = (self.secrets.redactor(), self.redactor());
+        let (for_storing, for_showing) = (self.secrets.redactor_without_guesses(), self.redactor());
         let finished = Workers::compute(batches, |mut batch| {
             let compared = snapshots::compare(&mut batch, &self.options.config.snapshot, &for_storing);
             locate(&mut batch);
@@ -63,7 +63,7 @@ impl Runner {
         );
         refused.iter_mut().for_each(|refused| for_showing.text(&mut refused.error));
         report.refused = refused;
-        report.shard = suite.shard.map(|shard| Sharding { shard, order });
+        report.shard = suite.shard.map(|shard| Sharding { shard, order, reached: Default::default() });
         report.summarise(not_run, not_run > 0 && suite.interrupted.load(std::sync::atomic::Ordering::Relaxed));
         let coverage = if let [api] = &apis[..] {
             Some(api.coverage.report(&api.document, &|_| false).masked(&for_showing))

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use super::lease::Granted;
 use super::{Api, Call, Runner, Twice};
 use crate::drift::{self, Category, Rating, Risk};
-use crate::exchange::{Exchange, Headers, Intent, MASK, Response, is_safe_method};
+use crate::exchange::{Exchange, Headers, Intent, MASK, Response, is_safe_method, named};
 use crate::faults::{self, Judgement, Past, Scope as Looks, Subject};
 use crate::http::Jar;
 use crate::openapi::Operation;
@@ -163,6 +163,7 @@ impl<'a> Pass<'a> {
         self.scope.used_short_secret.set(false);
         self.scope.render_request(&mut request)?;
         outcome.label = request.label();
+        outcome.named_secrets = request.named_secrets();
         if let Some(assertions) =
             written.assertions.as_ref().filter(|assertions| Some(*assertions) != request.assertions.as_ref())
         {
@@ -207,7 +208,7 @@ impl<'a> Pass<'a> {
             self.keep_cookies(&exchange, response);
             // A login's reply may hold more than was captured, such as a refresh token.
             if self.source.is_login || self.source.file.grants.is_some() {
-                response.json().into_iter().for_each(|body| self.runner.secrets.add_members(body));
+                response.json().into_iter().flat_map(named::in_json).for_each(|value| self.runner.secrets.add(&value));
             }
         }
         if self.source.twice != Twice::Never && !is_safe_method(&request.method) {
@@ -330,9 +331,9 @@ impl<'a> Pass<'a> {
         let saved = contract.and_then(|contract| contract.fault);
         outcome.operation = operation.map(|operation| operation.name.clone());
         outcome.is_judged = operation.is_some() && !judgement.unjudged.contains(&(0, "noOperation"));
-        // A redirect that the document names is neither a success nor a refusal.
-        outcome.meant_to_succeed = contract.is_some_and(|contract| contract.meant == Some(Meant::ToSucceed))
-            && !operation.zip(exchange.status()).is_some_and(|(operation, status)| operation.declares_redirect(status));
+        outcome.meant_to_succeed = contract.is_some_and(|contract| contract.meant == Some(Meant::ToSucceed));
+        outcome.redirected_as_declared =
+            operation.zip(exchange.status()).is_some_and(|(operation, status)| operation.declares_redirect(status));
         outcome.unjudged = judgement.unjudged;
         for fault in judgement.faults {
             let is_known =

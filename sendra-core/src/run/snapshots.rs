@@ -59,6 +59,11 @@ pub(super) struct Compared {
 
 pub(super) fn compare(batch: &mut Batch, project: &Noise, redactor: &Redactor) -> Compared {
     let (loaded, mut compared) = (batch.loaded, Compared::default());
+    if batch.outcomes.iter().all(|outcome| outcome.pending_snapshot.is_none()) {
+        return compared;
+    }
+    let own = Redactor::of(batch.outcomes.iter().flat_map(|outcome| &outcome.named_secrets));
+    let redactors = &[redactor, &own];
     for outcome in &mut batch.outcomes {
         let Some((name, rules, variables)) =
             outcome.pending_snapshot.take().filter(|_| outcome.error.is_none()).map(|pending| *pending)
@@ -70,9 +75,9 @@ pub(super) fn compare(batch: &mut Batch, project: &Noise, redactor: &Redactor) -
         else {
             continue;
         };
-        let reply = drift::portable(response, exchange.request.url_parts().0, redactor);
+        let reply = drift::portable(response, exchange.request.url_parts().0, redactors);
         let mut learnt = Noise::default();
-        let (name, rules) = (redactor.masked(&name), project.with(&rules));
+        let (name, rules) = (own.masked(&redactor.masked(&name)), project.with(&rules));
         let (change, diff) = match loaded.snapshots.as_ref().and_then(|stored| stored.replies.get(&name)) {
             None => (None, diff("", &reply.lines())),
             Some(stored) => {
@@ -91,7 +96,7 @@ pub(super) fn compare(batch: &mut Batch, project: &Noise, redactor: &Redactor) -
             }
         };
         let mut fresh =
-            Snapshot::learn(reply, (exchange, outcome.twin.take().as_deref()), (&variables, &rules), redactor);
+            Snapshot::learn(reply, (exchange, outcome.twin.take().as_deref()), (&variables, &rules), redactors);
         fresh.noise = learnt.with(&fresh.noise);
         let failure = match change {
             Some(_) => {

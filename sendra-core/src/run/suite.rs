@@ -159,6 +159,8 @@ impl Runner {
             batches.push(Batch { loaded: setup, order: format!("0 {}", setup.name), outcomes });
             open.push((setup, pass));
         }
+        // What logins and setups send is a credential of every file.
+        self.secrets.confirm_guesses();
         batches.extend(Workers::map(self.options.jobs(), chosen.iter_mut().collect(), |(position, loaded)| {
             let outcomes = session.file(loaded, &legacies);
             // Only failures and snapshots look at the requests again. Their memory serves the next file's outcomes.
@@ -301,14 +303,14 @@ impl<'a> Session<'a> {
         suffix: &str,
     ) -> Vec<Outcome> {
         let (file, mut outcomes) = (&loaded.file, Vec::with_capacity(loaded.steps.len()));
-        // Where all is skipped there is nothing to tear down, and a teardown that passed would look like a test.
-        let all_skipped = file.requests.iter().all(|request| request.skip.is_some());
+        // Where nothing is sent there is nothing to tear down, and a teardown that passed would look like a test.
+        let sends_nothing = pass.blocked_by.is_some() || file.requests.iter().all(|request| request.skip.is_some());
         for &index in loaded.steps.iter().filter(|&&index| wanted(index)) {
             let (request, is_teardown) = file
                 .requests
                 .get(index)
                 .map_or_else(|| (&file.teardown[index - file.requests.len()], true), |request| (request, false));
-            let is_left_out = if is_teardown { all_skipped } else { self.is_stopped() };
+            let is_left_out = if is_teardown { sends_nothing } else { self.is_stopped() };
             if is_left_out {
                 continue;
             }
