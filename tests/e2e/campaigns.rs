@@ -211,6 +211,20 @@ fn retry_after_and_the_rate_limit_are_kept() {
     assert!(server.calls().len() <= 26, "{}", server.calls().len());
 }
 
+#[test]
+fn a_wait_of_any_length_holds_for_replay_and_is_told() {
+    let (_turn, project) = (alone(), reads(&["a", "b", "c", "d"]));
+    let is_first = std::sync::atomic::AtomicBool::new(true);
+    let server = Server::start(move |_| match is_first.swap(false, std::sync::atomic::Ordering::SeqCst) {
+        true => Reply::status(500),
+        false => Reply::status(429).with("Retry-After", "9".repeat(30)),
+    });
+    let one_at_a_time = "--set engine.initialConcurrency=1 --set engine.minConcurrency=1 --set engine.maxConcurrency=1";
+    let output = project.run(&format!("campaign api.yaml --budget 2s {one_at_a_time} --url {}", server.url));
+    output.says("asked the run to wait").says("ended before trying").says("not replayed");
+    assert_eq!(server.lines().len(), 3, "{:?}", server.lines());
+}
+
 #[cfg(unix)]
 #[test]
 fn an_interrupted_run_still_writes_its_reports() {

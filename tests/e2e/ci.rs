@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
-use crate::support::{Demo, Project, Reply, Server, alone};
+use crate::support::{Demo, Project, Reply, Server, alone, column};
 
 #[test]
 fn reports_for_ci_point_at_the_failing_line_and_keep_text_as_text() {
@@ -41,6 +41,19 @@ fn merged_shards_equal_the_whole_run() {
     project.run("diff whole.yaml merged.json").exits(0);
     project.run("merge 1.yaml 3.yaml").exits(2).says("shard 2/3 is missing");
     project.run("merge 1.yaml 2.yaml 2.yaml 3.yaml").exits(2).says("shard 2/3 is given more than once");
+}
+
+#[test]
+fn shards_must_have_shared_out_the_same_files() {
+    let (server, file) = (Server::echo(), "{method: GET, url: '{{base_url}}', assertions: {status: 200}}");
+    let project = Project::with(&[("b.yaml", file), ("c.yaml", file)]);
+    let shard = |n| project.run(&format!("test . --url {} --shard {n}/2 --report {n}.yaml", server.url)).exits(0);
+    (1..=2).for_each(|n| _ = shard(n));
+    let whole = project.run("merge 1.yaml 2.yaml").exits(0).json();
+    assert_eq!(column(&whole["tests"], "/file"), serde_json::json!(["b.yaml", "c.yaml"]));
+    project.write("a.yaml", file);
+    shard(2);
+    project.run("merge 1.yaml 2.yaml").exits(2).says("shared out different files");
 }
 
 #[test]

@@ -388,6 +388,25 @@ fn accept_learns_no_more_noise_than_it_saw() {
                 r#"[{"id":2,"p":3},{"id":1,"p":1}]"#,
             ],
         ),
+        (
+            "true",
+            [
+                r#"[{"id":1,"n":"a","p":1},{"id":2,"n":"b","p":2},{"id":3,"n":"c","p":3}]"#,
+                r#"[{"id":4,"n":"b","p":2},{"id":5,"n":"a","p":1},{"id":6,"n":"c","p":3}]"#,
+                r#"[{"id":7,"n":"c","p":3},{"id":8,"n":"a","p":1},{"id":9,"n":"b","p":2}]"#,
+                r#"[{"id":7,"n":"a","p":1},{"id":8,"n":"b","p":9},{"id":9,"n":"c","p":3}]"#,
+            ],
+        ),
+        ("true", ["[[1,10],[2,20]]", "[[2,21],[1,11]]", "[[2,22],[1,12]]", "[[1,10],[3,20]]"]),
+        (
+            "true",
+            [
+                r#"{"u1":{"p":1},"u2":{"p":2}}"#,
+                r#"{"u3":{"p":2},"u4":{"p":1}}"#,
+                r#"{"u5":{"p":2},"u6":{"p":1}}"#,
+                r#"{"u7":{"p":1},"u8":{"p":3}}"#,
+            ],
+        ),
         ("true", ["[1,2,0,9]", "[2,3,0,9]", "[7,8,0,9]", "[1,2,9,0]"]),
         ("true", [r#"{"p":1}"#, "slow down", r#"{"p":1}"#, r#"{"p":2}"#]),
         ("true", [r#"["a","b"]"#, r#"["b","a"]"#, r#"["b","a"]"#, r#"["a","c"]"#]),
@@ -424,6 +443,14 @@ fn accept_learns_no_more_noise_than_it_saw() {
         let codes = ["accept", "test", "test"].map(|command| project.run(&format!("{command} a.yaml")).code);
         assert_eq!(codes, [0, 0, 4].map(Some), "{}", project.read("a.yaml.snap.json"));
     }
+}
+
+#[test]
+fn accept_says_what_no_rule_explains() {
+    let turn = AtomicUsize::new(1);
+    let server = Server::start(move |_| Reply::json(200, json!({"log": vec![0; turn.fetch_add(1, SeqCst)]})));
+    let project = Project::with(&[("a.yaml", &format!("{{method: GET, url: '{}', snapshot: true}}", server.url))]);
+    project.run("accept a.yaml").exits(0).says("a second reply differed").says("$.log");
 }
 
 #[test]

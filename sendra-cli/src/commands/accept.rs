@@ -43,9 +43,19 @@ fn show(out: &mut Out, verb: (anstyle::Style, &str), proposal: &Proposal) {
     proposal.change.iter().for_each(|change| outcomes::assessment(out, change));
     out.block(4, &proposal.diff);
     let noise = &proposal.noise;
-    for (what, rules) in [("values", &noise.ignore), ("order", &noise.unordered), ("headers", &noise.ignore_headers)] {
+    let learnt = [
+        ("values", &noise.ignore),
+        ("order", &noise.unordered),
+        ("keys", &noise.keyed_by_id),
+        ("headers", &noise.ignore_headers),
+    ];
+    for (what, rules) in learnt {
         (!rules.is_empty())
             .then(|| say!(out, YELLOW => format!("    varying {what}"), ", not compared: {}", rules.join(", ")));
+    }
+    if let Some(change) = &proposal.unexplained {
+        say!(out, YELLOW => "    a second reply differed beyond that", ", so tests will fail without a rule of yours:");
+        outcomes::assessment(out, change);
     }
 }
 

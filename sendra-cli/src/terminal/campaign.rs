@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use sendra_core::campaign::{Problem, Replay, Report, Verdict};
+use sendra_core::campaign::{Problem, Replay, Report, State, Verdict};
 use sendra_core::faults::Severity;
 use sendra_core::settings;
 use sendra_core::text::{count, cut};
@@ -109,12 +109,18 @@ pub fn summary(out: &mut Out, report: &Report, folder: &Path, caps: &settings::R
     let skipped = report
         .operations
         .iter()
-        .filter(|operation| operation.state == sendra_core::campaign::State::CouldNotBeTested)
+        .filter(|operation| operation.state == State::CouldNotBeTested)
         .map(|operation| format!("{}: {}", operation.operation, operation.reason.as_deref().unwrap_or_default()));
     limited_list(out, "operations that were skipped", skipped.collect(), caps.skipped_operations_shown_on_the_console);
+    let unreached = report.operations.iter().filter(|operation| operation.state == State::NotReached);
+    let unreached = unreached.filter(|_| report.shard.is_none()).map(|operation| operation.operation.clone());
+    list(out, "operations that the run ended before trying", unreached.collect());
+    let waits = report.told_to_wait["operations"].as_array().into_iter().flatten();
+    let waits = waits.filter_map(|wait| Some(wait["operation"].as_str()?.to_owned()));
+    list(out, "operations that asked the run to wait, with 429 or Retry-After", waits.collect());
     list(
         out,
-        "still without a reply when the run ended (engine.readTimeout decides when that is a fault)",
+        "still without a connection or reply when the run ended (engine.readTimeout decides when that is a fault)",
         report.still_waiting.clone(),
     );
     list(

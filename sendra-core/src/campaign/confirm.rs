@@ -157,6 +157,10 @@ impl Campaign {
             let entry = &self.problems.lock().entries[index];
             (entry.case.clone(), entry.spare.clone(), entry.rests_on_reads())
         };
+        let operations = case.draft.history().into_iter().map(|step| step.draft.operation);
+        if !operations.chain([case.draft.operation]).all(|operation| self.wait_for_leave(operation, end)) {
+            return;
+        }
         let kind = case.fault.kind;
         // A proxy answers 502 to whatever comes after a crash, so a gateway's error must show twice in a row.
         let times = if kind.code == 121 { 2 } else { 1 };

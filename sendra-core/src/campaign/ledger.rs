@@ -174,7 +174,8 @@ impl Campaign {
             let workers = self.schedule.lock().pace.limit;
             let _ = Workers::map(workers, things, |thing| {
                 let mut dice = self.dice(self.operation(thing.draft.operation), &sources, (2, 0));
-                Instant::now() < end && self.remove(&thing, &Seat::default(), &mut dice)
+                let has_leave = thing.undo.get().is_none_or(|undo| self.wait_for_leave(undo.operation, end));
+                has_leave && Instant::now() < end && self.remove(&thing, &Seat::default(), &mut dice)
             });
         }
     }

@@ -17,7 +17,7 @@ const NOTICEABLE_SECONDS: f64 = 0.005;
 /// A wait that one operation, or the whole API, asked for.
 #[derive(Default)]
 pub(super) struct Pause {
-    until: Option<Instant>,
+    pub until: Option<Instant>,
     since: Option<SystemTime>,
     guess: Option<Duration>,
     pub times: u64,
@@ -29,9 +29,10 @@ impl Pause {
         self.until.is_some_and(|until| now < until)
     }
 
-    fn extend(&mut self, now: Instant, until: Instant) {
+    /// The wait holds past `deadline`, where clean-up runs on, but counts only up to it.
+    fn extend(&mut self, now: Instant, until: Instant, deadline: Instant) {
         self.times += u64::from(!self.holds(now));
-        self.waited += until.saturating_duration_since(self.until.map_or(now, |old| old.max(now)));
+        self.waited += until.min(deadline).saturating_duration_since(self.until.map_or(now, |old| old.max(now)));
         self.until = self.until.max(Some(until));
         self.since = Some(SystemTime::now());
     }
@@ -86,11 +87,24 @@ fn retry_after(response: &Response) -> Option<Duration> {
                 .unwrap_or_default(),
         )
     };
-    text.parse().ok().map(Duration::from_secs).or_else(until_date).map(|wait| wait.min(limits::WAIT))
+    let seconds = text.parse::<f64>().ok().filter(|seconds| *seconds >= 0.0);
+    let in_seconds = seconds.map(|seconds| Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX));
+    in_seconds.or_else(until_date).map(|wait| wait.min(limits::WAIT))
+}
+
+impl super::Campaign {
+    /// Waits until an operation may be sent to again. False, at once, if that is only after `end`.
+    pub(super) fn wait_for_leave(&self, operation: usize, end: Instant) -> bool {
+        let Some(until) = self.schedule.lock().paused_until(operation) else { return true };
+        if until < end {
+            std::thread::sleep(until.saturating_duration_since(Instant::now()));
+        }
+        until < end
+    }
 }
 
 impl Schedule {
-    /// No wait runs past `deadline`.
+    /// Takes in what a reply says about the pace.
     pub fn note(&mut self, operation: usize, exchange: &Exchange, settings: &Settings, deadline: Instant) {
         self.pace.adapt(operation, exchange, settings);
         let Some(response) = exchange.response().filter(|_| settings.schedule.wait_when_told_to) else { return };
@@ -108,8 +122,8 @@ impl Schedule {
             _ => return pause.guess = pause.guess.filter(|_| !is_news),
         };
         let now = Instant::now();
-        let until = (now + wait).min(deadline);
-        pause.extend(now, until);
+        let until = now + wait.min(limits::WAIT);
+        pause.extend(now, until, deadline);
         // Two operations at once mean that the limit is the whole API's. It lasts while both do.
         if let Some(other) = self
             .slots
@@ -119,7 +133,7 @@ impl Schedule {
             .filter_map(|(_, slot)| slot.pause.until)
             .max()
         {
-            self.pace.whole_api.extend(now, until.min(other));
+            self.pace.whole_api.extend(now, until.min(other), deadline);
             self.pace.limit = settings.engine.min_concurrency;
         }
     }

@@ -228,7 +228,11 @@ impl Schedule {
 
     /// Whether a request may go to an operation out of turn, as a step of a series does.
     pub fn is_free(&self, operation: usize) -> bool {
-        let (slot, now) = (&self.slots[operation], Instant::now());
-        slot.hanging == 0 && !slot.pause.holds(now) && !self.pace.is_paused(now)
+        self.slots[operation].hanging == 0 && self.paused_until(operation).is_none()
+    }
+
+    /// Until when the API has asked that an operation be left alone, if that is still to come.
+    pub fn paused_until(&self, operation: usize) -> Option<Instant> {
+        self.slots[operation].pause.until.max(self.pace.whole_api.until).filter(|until| Instant::now() < *until)
     }
 }

@@ -6,6 +6,7 @@ mod headers;
 mod noise;
 mod pairing;
 mod snapshot;
+mod steady;
 mod twins;
 mod usual;
 mod volatile;

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::volatile::Evidence;
-use super::{Body, Noise, Reply};
+use super::{Body, FailureInfo, Noise, Reply};
 use crate::exchange::{Exchange, MASK, Redactor, Response, is_safe_method};
 use crate::text::names_secret;
 use crate::text::yaml::is_default;
@@ -75,12 +75,13 @@ impl TryFrom<Written> for Snapshot {
 
 impl Snapshot {
     /// `twin` is a second reply to the same request, and `variables` are the values that the file captured or drew.
+    /// Also gives how the two still differ under the rules.
     pub(crate) fn learn(
         reply: Reply,
         (exchange, twin): (&Exchange, Option<&Response>),
         (variables, given): (&[String], &Noise),
         redactors: &[&Redactor],
-    ) -> Self {
+    ) -> (Self, Option<FailureInfo>) {
         let origin = exchange.request.url_parts().0;
         let is_write = twin.is_none() && !is_safe_method(&exchange.request.method);
         // A twin that was refused, say by a rate limit, tells nothing of the first reply.
@@ -93,7 +94,9 @@ impl Snapshot {
         let twin_body = twin.as_ref().filter(|(_, is_same)| !is_same).map(|(twin, _)| twin);
         let twin_headers = twin.as_ref().map(|(twin, _)| &twin.headers);
         let now = jiff::Timestamp::try_from(exchange.sent_at).unwrap_or_default();
-        Self { noise: Evidence { twin_body, twin_headers, given, variables, is_write, now }.learn(&reply), reply }
+        let noise = Evidence { twin_body, twin_headers, given, variables, is_write, now }.learn(&reply);
+        let unexplained = twin_body.and_then(|twin| super::compare(&reply, twin, &given.with(&noise), None).change);
+        (Self { noise, reply }, unexplained)
     }
 }
 

@@ -2,11 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 
-use super::Noise;
 use super::noise::{Mark, Marks};
-use super::pairing::{ID_NAMES, Pairing, elements};
+use super::pairing::{Element, ID_NAMES, Pairing, elements};
+use super::{Noise, steady};
 use crate::text::json::{equal, fingerprint, fingerprint_with, is_scalar, push_member};
 
 /// A field that varies in more elements than this is taken to vary in all.
@@ -14,7 +14,8 @@ const MOST_SINGLED_OUT: usize = 20;
 
 pub(super) fn learn(first: &Value, second: &Value, given: &Noise) -> Noise {
     let marks = given.marks([first, second], &mut vec![]);
-    let mut search = Search { marks: &marks, varying: BTreeMap::new(), unordered: BTreeSet::new() };
+    let (varying, unordered, keyed) = Default::default();
+    let mut search = Search { marks: &marks, varying, unordered, keyed };
     search.values(first, second, ("$", "$"));
     let rules = |(general, places): (String, BTreeSet<String>)| {
         let everywhere = crate::assertions::path(&general).map_or(0, |path| path.query(first).len());
@@ -28,6 +29,7 @@ pub(super) fn learn(first: &Value, second: &Value, given: &Noise) -> Noise {
     Noise {
         ignore: search.varying.into_iter().flat_map(rules).collect(),
         unordered: search.unordered.into_iter().collect(),
+        keyed_by_id: search.keyed.into_iter().collect(),
         ..Noise::default()
     }
 }
@@ -37,17 +39,22 @@ struct Search<'a> {
     /// For each path with `[*]` in it, the very places that differ.
     varying: BTreeMap<String, BTreeSet<String>>,
     unordered: BTreeSet<String>,
+    keyed: BTreeSet<String>,
 }
 
 /// A JSONPath to a place in all the elements of its lists, and one to as few of them as can be told apart.
 type Paths<'a> = (&'a str, &'a str);
 
 impl Search<'_> {
-    /// Only scalars and order become noise: a structure that differs between two calls is a difference.
+    /// Only scalars, order and ids become noise: a structure that differs between two calls is a difference.
     fn values(&mut self, first: &Value, second: &Value, paths @ (general, exact): Paths) {
         let rules = self.marks.of_both(first, second);
         match (first, second) {
             _ if rules.ignored || equal(first, second) => {}
+            (Value::Object(one), Value::Object(other)) if !rules.keyed && has_fresh_ids(one, other) => {
+                self.keyed.insert(general.to_owned());
+                self.lists(first, second, Mark { keyed: true, ..rules }, paths)
+            }
             (Value::Object(first), Value::Object(second)) if !rules.keyed => {
                 let pairs = first.iter().filter_map(|(name, first)| Some((name, first, second.get(name)?)));
                 for (name, first, second) in pairs {
@@ -70,22 +77,50 @@ impl Search<'_> {
     fn lists(&mut self, first: &Value, second: &Value, rules: Mark, (general, exact): Paths) {
         let content = |list| fingerprint_with(list, &fingerprint, false);
         // Plain values that differ, such as a pair of counters, may be equal across places by chance.
-        let may_move =
-            first.as_array().is_none_or(|items| !items.iter().all(is_scalar)) || content(first) == content(second);
-        let (first, second, each) = (elements(first), elements(second), format!("{general}[*]"));
-        let pairing =
-            Pairing::of(&first, &second, self.marks, Mark { unordered: rules.unordered || may_move, ..rules });
-        if pairing.is_reordered() && !rules.keyed && !rules.unordered {
+        let is_row = !rules.unordered
+            && first.as_array().is_some_and(|items| items.iter().all(is_scalar))
+            && content(first) != content(second);
+        let (first, second) = (elements(first), elements(second));
+        let pairs = self.pairs(&first, &second, Mark { unordered: !is_row, ..rules });
+        let (is_reordered, is_in_order) = (!pairs.is_sorted(), !rules.keyed && !rules.unordered);
+        if is_reordered && is_in_order {
             self.unordered.insert(general.to_owned());
         }
-        let is_same_length = first.len() == second.len();
-        let keeps_places = is_same_length && !pairing.is_reordered() && !rules.keyed && !rules.unordered;
-        for (at, other, _) in pairing.pairs.into_iter().filter(|(.., is_sure)| *is_sure || is_same_length) {
+        let keeps_places = first.len() == second.len() && is_in_order && !is_reordered;
+        // In a short row, each place has a meaning of its own.
+        let is_tuple = is_row && keeps_places && first.len() <= MOST_SINGLED_OUT;
+        for (at, other) in pairs {
             let (one, other) = (first[at].1, second[other].1);
             let selector = if keeps_places { at.to_string() } else { by_id(one, other).unwrap_or("*".into()) };
+            let each = format!("{general}[{}]", if is_tuple { &selector } else { "*" });
             self.values(one, other, (&each, &format!("{exact}[{selector}]")));
         }
     }
+
+    /// The positions of the elements that are the same thing, in the order of the second list.
+    fn pairs(&self, first: &[Element], second: &[Element], rules: Mark) -> Vec<(usize, usize)> {
+        let (sure, unsure): (Vec<_>, Vec<_>) =
+            Pairing::of(first, second, self.marks, rules).pairs.into_iter().partition(|(.., is_sure)| *is_sure);
+        let mut pairs: Vec<_> = sure.into_iter().map(|(at, other, _)| (at, other)).collect();
+        if first.len() == second.len() {
+            let (ones, others): (Vec<_>, Vec<_>) =
+                unsure.iter().map(|&(at, other, _)| (first[at].1, second[other].1)).unzip();
+            let partners = steady::partners(&ones, &others);
+            pairs.extend(unsure.iter().zip(partners).map(|((at, ..), partner)| (*at, unsure[partner].1)));
+        }
+        pairs.sort_unstable_by_key(|(_, other)| *other);
+        pairs
+    }
+}
+
+/// Whether two maps have as many entries, under keys that look like ids and are all different.
+fn has_fresh_ids(first: &Map<String, Value>, second: &Map<String, Value>) -> bool {
+    let keys = || first.keys().chain(second.keys());
+    let length = keys().next().map_or(0, String::len);
+    first.len() == second.len()
+        && first.keys().all(|key| !second.contains_key(key))
+        && (keys().all(|key| key.contains(|c: char| c.is_ascii_digit()))
+            || keys().all(|key| key.len() == length && length >= 8))
 }
 
 /// A filter that finds an element wherever it moves to.

@@ -37,7 +37,8 @@ impl Evidence<'_> {
             }
             _ => Noise::default(),
         };
-        tree.inspect(|tree| self.search(tree, (&mut "$".into(), ""), &mut paths));
+        let within = Evidence { given: &self.given.with(&seen_to_vary), ..*self };
+        tree.inspect(|tree| within.search(tree, (&mut "$".into(), ""), &mut paths));
         let differs = |name: &str, value: &String| {
             self.twin_headers.and_then(|headers| headers.get(name)).is_some_and(|other| other != value)
         };

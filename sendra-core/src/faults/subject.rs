@@ -63,7 +63,7 @@ impl<'a> Subject<'a> {
 
     /// Whether the reply has or announces a body. After a 204, the client does not read one.
     pub fn announces_body(&self) -> bool {
-        self.response().is_some_and(|response| {
+        self.response().filter(|_| self.exchange.request.method != "HEAD").is_some_and(|response| {
             !response.body().is_empty() || response.headers.get("content-length").is_some_and(|length| length != "0")
         })
     }

@@ -119,6 +119,9 @@ pub struct Sharding {
     /// The shard.
     #[serde(flatten)]
     pub shard: Shard,
+    /// A digest of the names of all the files that were shared out.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub suite: String,
     /// For each entry, a key that sorts it into the whole run.
     pub order: Vec<String>,
     /// How far its generated requests got, which is judged for the whole run.
@@ -135,6 +138,11 @@ pub(super) fn interleave<T>(
     Shard::check_complete(
         &shards.iter().map(|(sharding, _)| sharding.as_ref().map(|sharding| sharding.shard)).collect::<Vec<_>>(),
     )?;
+    if !shards.iter().flat_map(|(sharding, _)| sharding).is_sorted_by(|one, next| one.suite == next.suite) {
+        return Err(
+            "the shards shared out different files, so some ran twice or never; run them all on one checkout".into()
+        );
+    }
     let mut merged = std::collections::BTreeMap::<String, Vec<T>>::new();
     for (sharding, entries) in shards {
         let order = sharding

@@ -15,7 +15,7 @@ impl Runner {
         &self,
         suite: &Suite,
         mut batches: Vec<Batch>,
-        mut refused: Vec<Refused>,
+        (mut refused, sharding): (Vec<Refused>, Option<Sharding>),
         not_run: usize,
     ) -> Result<Run> {
         // By name, not in the order run, so that shards that ran different setups can be put in one order.
@@ -63,7 +63,7 @@ impl Runner {
         );
         refused.iter_mut().for_each(|refused| for_showing.text(&mut refused.error));
         report.refused = refused;
-        report.shard = suite.shard.map(|shard| Sharding { shard, order, reached: Default::default() });
+        report.shard = sharding.map(|sharding| Sharding { order, ..sharding });
         report.summarise(not_run, not_run > 0 && suite.interrupted.load(std::sync::atomic::Ordering::Relaxed));
         let coverage = if let [api] = &apis[..] {
             Some(api.coverage.report(&api.document, &|_| false).masked(&for_showing))

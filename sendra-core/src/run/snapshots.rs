@@ -46,6 +46,8 @@ pub struct Proposal {
     pub diff: String,
     /// What was found to vary, and will not be compared.
     pub noise: Noise,
+    /// How a second reply differed that no rule explains, and that later runs are thus likely to fail on.
+    pub unexplained: Option<FailureInfo>,
     /// Nothing, once it is stored.
     snapshot: Option<Snapshot>,
 }
@@ -95,7 +97,7 @@ pub(super) fn compare(batch: &mut Batch, project: &Noise, redactor: &Redactor) -
                 (comparison.change, drift::diff(&stored.reply, &reply, &rules.with(&stored.noise)))
             }
         };
-        let mut fresh =
+        let (mut fresh, unexplained) =
             Snapshot::learn(reply, (exchange, outcome.twin.take().as_deref()), (&variables, &rules), redactors);
         fresh.noise = learnt.with(&fresh.noise);
         let failure = match change {
@@ -123,6 +125,7 @@ pub(super) fn compare(batch: &mut Batch, project: &Noise, redactor: &Redactor) -
             change,
             diff,
             noise,
+            unexplained,
             snapshot: Some(fresh),
         });
     }

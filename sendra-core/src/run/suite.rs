@@ -12,7 +12,7 @@ use super::pass::{Pass, Source};
 use super::{Proposal, Runner, Selection, discover, snapshots};
 use crate::exchange::{Exchange, Headers};
 use crate::http::Jar;
-use crate::report::{Outcome, Refused, RunReport, Shard, Verdict};
+use crate::report::{Outcome, Refused, RunReport, Shard, Sharding, Verdict};
 use crate::request::data::Row;
 use crate::request::{Request, RequestFile, Variable};
 use crate::text::{did_you_mean, files};
@@ -115,7 +115,7 @@ impl Runner {
 
     fn run_suite(&self, suite: &Suite, progress: &(dyn Fn(usize, usize) + Sync)) -> Result<Run> {
         let loader = Loader::new(self, suite)?;
-        let Loads { mut chosen, setups, refused } = load_all(&loader, suite)?;
+        let Loads { mut chosen, setups, refused, sharding } = load_all(&loader, suite)?;
         let all = || setups.iter().chain(chosen.iter().map(|(_, loaded)| &**loaded));
         all().try_for_each(|loaded| loader.check_addresses(loaded))?;
         if self.has_scheme_keys() && all().all(|loaded| loaded.apis().next().is_none()) {
@@ -177,7 +177,7 @@ impl Runner {
             });
         }
         let not_run = total.saturating_sub(session.done.into_inner());
-        self.finish(suite, batches, refused, not_run)
+        self.finish(suite, batches, (refused, sharding), not_run)
     }
 }
 
@@ -186,10 +186,23 @@ struct Loads {
     chosen: Vec<(usize, Box<Loaded>)>,
     setups: Vec<Loaded>,
     refused: Vec<Refused>,
+    sharding: Option<Sharding>,
 }
 
 fn load_all(loader: &Loader, suite: &Suite) -> Result<Loads> {
-    let found: Vec<_> = discover::files(&suite.paths)?
+    let mut found = discover::files(&suite.paths)?;
+    let mut sharding = None;
+    if let Some(shard) = suite.shard {
+        // An earlier shard's report may lie among the files, and must not move them to other shards.
+        let kept = Workers::compute(found, |found| {
+            (!found.is_implied || !discover::is_another_kind(&found.path)).then_some(found)
+        });
+        found = kept?.into_iter().flatten().collect();
+        let names: Vec<_> = found.iter().map(|found| loader.namer.name(&found.path)).collect();
+        let suite = crate::text::sha256(names.join("\n").as_bytes());
+        sharding = Some(Sharding { shard, suite, order: vec![], reached: Default::default() });
+    }
+    let found: Vec<_> = found
         .into_iter()
         .enumerate()
         .filter(|(position, _)| suite.shard.is_none_or(|shard| shard.holds(*position)))
@@ -202,7 +215,7 @@ fn load_all(loader: &Loader, suite: &Suite) -> Result<Loads> {
         };
         Some((position, found.path, loaded))
     })?;
-    let mut loads = Loads { chosen: Vec::with_capacity(results.len()), setups: vec![], refused: vec![] };
+    let mut loads = Loads { chosen: Vec::with_capacity(results.len()), setups: vec![], refused: vec![], sharding };
     let (mut names, mut tags) = (Vec::new(), Vec::new());
     for (position, path, loaded) in results.into_iter().flatten() {
         let linked = loaded.and_then(|mut loaded| {
