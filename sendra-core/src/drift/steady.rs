@@ -7,7 +7,8 @@ use serde_json::Value;
 
 use crate::text::json::{fingerprint, hash};
 
-/// For each of `first`, the position of its partner in `second`, which is as long.
+/// For each of `first`, the position of its partner in `second`, which is as long. Those that nothing tells apart
+/// are paired in order.
 pub(super) fn partners(first: &[&Value], second: &[&Value]) -> Vec<usize> {
     let [first, second] = [first, second].map(|list| list.iter().map(|value| leaves(value)).collect::<Vec<_>>());
     // A field is steady if both lists have the same values in it, in whatever order.

@@ -99,15 +99,14 @@ impl Search<'_> {
 
     /// The positions of the elements that are the same thing, in the order of the second list.
     fn pairs(&self, first: &[Element], second: &[Element], rules: Mark) -> Vec<(usize, usize)> {
-        let (sure, unsure): (Vec<_>, Vec<_>) =
-            Pairing::of(first, second, self.marks, rules).pairs.into_iter().partition(|(.., is_sure)| *is_sure);
-        let mut pairs: Vec<_> = sure.into_iter().map(|(at, other, _)| (at, other)).collect();
-        if first.len() == second.len() {
-            let (ones, others): (Vec<_>, Vec<_>) =
-                unsure.iter().map(|&(at, other, _)| (first[at].1, second[other].1)).unzip();
-            let partners = steady::partners(&ones, &others);
-            pairs.extend(unsure.iter().zip(partners).map(|((at, ..), partner)| (*at, unsure[partner].1)));
+        let likely = Pairing::of(first, second, self.marks, rules).pairs;
+        if first.len() != second.len() {
+            return likely.into_iter().filter(|(.., is_sure)| *is_sure).map(|(at, other, _)| (at, other)).collect();
         }
+        let (ones, others): (Vec<_>, Vec<_>) =
+            likely.iter().map(|&(at, other, _)| (first[at].1, second[other].1)).unzip();
+        let partners = likely.iter().zip(steady::partners(&ones, &others));
+        let mut pairs: Vec<_> = partners.map(|((at, ..), partner)| (*at, likely[partner].1)).collect();
         pairs.sort_unstable_by_key(|(_, other)| *other);
         pairs
     }

@@ -15,6 +15,8 @@ fn aims_at(at: &Where) -> bool {
 
 fn edit(bench: &mut Bench) -> Option<Edit> {
     let others = match bench.at.spot.as_text {
+        // A lenient server might read a number out of the others, and change a thing that is not the run's.
+        true if bench.at.spot.is_identity => ["abc", "tru"].map(Value::from).to_vec(),
         true => ["abc", "0x1A", "1.5.2", "tru"].map(Value::from).to_vec(),
         false => vec![
             json!("1"),
