@@ -72,6 +72,12 @@ fn shards_are_judged_together_by_what_their_operations_reached() {
         project.run("merge 1.yaml 2.yaml 3.yaml --out merged.yaml").exits(code);
         assert_eq!(project.read("merged.yaml"), project.read("whole.yaml"));
     }
+    for n in 1..=3 {
+        let mut as_in_0_2 = project.json(&format!("{n}.yaml"));
+        as_in_0_2["shard"].as_object_mut().unwrap().retain(|key, _| key != "reached" && key != "suite");
+        project.write(&format!("{n}.json"), as_in_0_2.to_string());
+    }
+    project.run("merge 1.json 2.json 3.json").exits(1).says("nothing was tested");
 }
 
 #[test]

@@ -410,11 +410,16 @@ fn accept_learns_no_more_noise_than_it_saw() {
         (
             "true",
             [
-                r#"{"u1":{"p":1},"u2":{"p":2}}"#,
-                r#"{"u3":{"p":2},"u4":{"p":1}}"#,
-                r#"{"u5":{"p":2},"u6":{"p":1}}"#,
-                r#"{"u7":{"p":1},"u8":{"p":3}}"#,
+                r#"{"u101":{"p":1},"u102":{"p":2}}"#,
+                r#"{"u103":{"p":2},"u104":{"p":1}}"#,
+                r#"{"u105":{"p":2},"u106":{"p":1}}"#,
+                r#"{"u107":{"p":1},"u108":{"p":3}}"#,
             ],
+        ),
+        ("true", [r#"{"ipv4":1}"#, r#"{"ipv6":1}"#, r#"{"ipv4":1}"#, r#"{"error":1}"#]),
+        (
+            "true",
+            [r#"[{"id":2},{"id":1}]"#, r#"[{"id":3},{"id":2}]"#, r#"[{"id":2},{"id":1}]"#, r#"[{"id":2},{"id":9}]"#],
         ),
         ("true", ["[1,2,0,9]", "[2,3,0,9]", "[7,8,0,9]", "[1,2,9,0]"]),
         ("true", [r#"{"p":1}"#, "slow down", r#"{"p":1}"#, r#"{"p":2}"#]),
@@ -463,15 +468,17 @@ fn accept_says_what_no_rule_explains() {
 }
 
 #[test]
-fn a_refused_twin_teaches_nothing() {
-    let turn = AtomicUsize::new(0);
-    let server = Server::start(move |_| match turn.fetch_add(1, SeqCst) {
-        1 => Reply::json(429, json!({"state": "slow down"})),
-        turn => Reply::json(200, json!({"state": if turn == 0 { "open" } else { "shut" }})),
-    });
-    let project = Project::with(&[("a.yaml", &format!("{{method: GET, url: '{}', snapshot: true}}", server.url))]);
-    project.run("accept a.yaml").exits(0);
-    project.run("test a.yaml").exits(4);
+fn a_twin_of_another_kind_teaches_nothing() {
+    for (status, media_type) in [(429, "application/json"), (200, "application/problem+json")] {
+        let turn = AtomicUsize::new(0);
+        let server = Server::start(move |_| match turn.fetch_add(1, SeqCst) {
+            0 => Reply::json(200, json!({"state": "open"})),
+            _ => Reply::typed(status, media_type, r#"{"state": "slow down"}"#),
+        });
+        let project = Project::with(&[("a.yaml", &format!("{{method: GET, url: '{}', snapshot: true}}", server.url))]);
+        project.run("accept a.yaml").exits(0);
+        assert!(!project.read("a.yaml.snap.json").contains("noise"));
+    }
 }
 
 #[test]
@@ -481,11 +488,24 @@ fn a_snapshot_does_not_depend_on_what_other_files_call_a_password() {
         ("t/a.yaml", "{method: GET, url: '{{base_url}}', snapshot: true}"),
         ("t/b.yaml", "{method: POST, url: '{{base_url}}', json: {password: [administrator]}, snapshot: true}"),
     ]);
-    project.run(&format!("accept t --url {}", server.url)).exits(0);
+    assert!(!project.run(&format!("accept t --url {}", server.url)).exits(0).stdout.contains("administrator"));
     project.run(&format!("test t/a.yaml --url {}", server.url)).exits(0);
     project.run(&format!("test t/b.yaml --url {}", server.url)).exits(0);
     let holds = |name| project.read(name).contains("administrator");
     assert_eq!(["t/a.yaml.snap.json", "t/b.yaml.snap.json"].map(holds), [true, false]);
+}
+
+#[test]
+fn a_secret_within_another_leaves_no_part_of_it_in_a_snapshot() {
+    for (token, password) in [("planted-1", "planted-1-remnant"), ("planted-1-remnant", "planted-1")] {
+        let file = format!(
+            "{{method: POST, url: '{{{{base_url}}}}', auth: {{bearer: {token}}}, json: {{password: {password}}}, snapshot: true}}"
+        );
+        let server = Server::start(|_| Reply::json(200, json!({"seen": "planted-1-remnant"})));
+        let project = Project::with(&[("a.yaml", &file)]);
+        project.run(&format!("accept a.yaml --url {}", server.url)).exits(0);
+        assert!(project.read("a.yaml.snap.json").contains(r#""seen": "REDACTED-AUTH""#));
+    }
 }
 
 #[test]

@@ -89,6 +89,8 @@ fn a_secret_in_a_body_of_text_becomes_a_variable() {
         "<a><s:Password Type=\"x\">planted-1</s:Password><b>planted-1</b></a>",
         "--x\r\nContent-Disposition: form-data; name=\"password\"\r\n\r\nplanted-1\r\n--x--",
         "a&password=planted-1",
+        "<a><data><![CDATA[<password>planted-1</password>]]></data></a>",
+        r#"<data>{"password": "planted-1"}</data>"#,
         "<a>\n  <password>\n    planted-1\n  </password>\n</a>",
         "<a><password><![CDATA[planted-1]]></password></a>",
     ]

@@ -32,8 +32,10 @@ pub(super) fn is_nullable(guide: Guide) -> bool {
 
 fn allows(guide: Guide, value: &Value) -> bool {
     guide.is_none_or(|(schemas, id)| {
-        schemas.check(id, &long::rounded(value), Mode { formats: true, ..Mode::new(Direction::Response) }).valid
-            || super::snapshot::has_stand_in(value)
+        let is_valid = |formats| {
+            schemas.check(id, &long::rounded(value), Mode { formats, ..Mode::new(Direction::Response) }).valid
+        };
+        is_valid(true) || (super::snapshot::has_stand_in(value) && (value.is_string() || is_valid(false)))
     })
 }
 

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::volatile::Evidence;
 use super::{Body, FailureInfo, Noise, Reply};
-use crate::exchange::{Exchange, MASK, Redactor, Response, is_safe_method};
+use crate::exchange::{Exchange, MASK, Redactor, Response, is_safe_method, media};
 use crate::text::names_secret;
 use crate::text::yaml::is_default;
 
@@ -84,8 +84,12 @@ impl Snapshot {
     ) -> (Self, Option<FailureInfo>) {
         let origin = exchange.request.url_parts().0;
         let is_write = twin.is_none() && !is_safe_method(&exchange.request.method);
-        // A twin that was refused, say by a rate limit, tells nothing of the first reply.
-        let twin = twin.filter(|twin| twin.status == reply.status).map(|twin| {
+        // A twin of another kind, such as a rate limit's refusal, tells nothing of the first reply.
+        let is_alike = |twin: &&Response| {
+            let media_type = twin.headers.get("content-type").unwrap_or_default();
+            twin.status == reply.status && media::essence(media_type) == media::essence(reply.content_type())
+        };
+        let twin = twin.filter(is_alike).map(|twin| {
             // An equal body has nothing to teach, and a large one is costly to parse.
             let is_same = exchange.response().is_some_and(|first| first.body() == twin.body());
             let head = Response::new(twin.status, twin.headers.clone(), "");
@@ -103,7 +107,7 @@ impl Snapshot {
 const ORIGIN: &str = "{{origin}}";
 const HOST: &str = "{{host}}";
 
-/// Whether [`portable`] has replaced a part of a value, which a schema can then no longer judge.
+/// Whether [`portable`] has replaced a part of a value, whose format can then no longer be judged.
 pub(super) fn has_stand_in(value: &Value) -> bool {
     match value {
         Value::String(text) => [ORIGIN, HOST, MASK].iter().any(|stand_in| text.contains(stand_in)),

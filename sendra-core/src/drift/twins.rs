@@ -18,9 +18,10 @@ pub(super) fn learn(first: &Value, second: &Value, given: &Noise) -> Noise {
     let mut search = Search { marks: &marks, varying, unordered, keyed };
     search.values(first, second, ("$", "$"));
     let rules = |(general, places): (String, BTreeSet<String>)| {
-        let everywhere = crate::assertions::path(&general).map_or(0, |path| path.query(first).len());
+        let is_everywhere =
+            || crate::assertions::path(&general).is_ok_and(|path| path.query(first).len() == places.len());
         let is_usable = |place: &String| crate::assertions::path(place).is_ok();
-        if places.len() > MOST_SINGLED_OUT || places.len() == everywhere || !places.iter().all(is_usable) {
+        if places.len() > MOST_SINGLED_OUT || (places.len() > 1 && is_everywhere()) || !places.iter().all(is_usable) {
             [general].into()
         } else {
             places
@@ -29,17 +30,24 @@ pub(super) fn learn(first: &Value, second: &Value, given: &Noise) -> Noise {
     Noise {
         ignore: search.varying.into_iter().flat_map(rules).collect(),
         unordered: search.unordered.into_iter().collect(),
-        keyed_by_id: search.keyed.into_iter().collect(),
+        keyed_by_id: search.keyed.into_iter().flat_map(rules).collect(),
         ..Noise::default()
     }
 }
 
+/// For each path with `[*]` in it, the very places that differ.
+type Places = BTreeMap<String, BTreeSet<String>>;
+
+fn note(places: &mut Places, (general, exact): Paths) {
+    let places = places.entry(general.to_owned()).or_default();
+    places.extend((places.len() <= MOST_SINGLED_OUT).then(|| exact.to_owned()));
+}
+
 struct Search<'a> {
     marks: &'a Marks,
-    /// For each path with `[*]` in it, the very places that differ.
-    varying: BTreeMap<String, BTreeSet<String>>,
+    varying: Places,
     unordered: BTreeSet<String>,
-    keyed: BTreeSet<String>,
+    keyed: Places,
 }
 
 /// A JSONPath to a place in all the elements of its lists, and one to as few of them as can be told apart.
@@ -52,7 +60,7 @@ impl Search<'_> {
         match (first, second) {
             _ if rules.ignored || equal(first, second) => {}
             (Value::Object(one), Value::Object(other)) if !rules.keyed && has_fresh_ids(one, other) => {
-                self.keyed.insert(general.to_owned());
+                note(&mut self.keyed, paths);
                 self.lists(first, second, Mark { keyed: true, ..rules }, paths)
             }
             (Value::Object(first), Value::Object(second)) if !rules.keyed => {
@@ -66,10 +74,7 @@ impl Search<'_> {
             (Value::Object(_), Value::Object(_)) | (Value::Array(_), Value::Array(_)) => {
                 self.lists(first, second, rules, paths)
             }
-            _ if is_scalar(first) && is_scalar(second) => {
-                let places = self.varying.entry(general.to_owned()).or_default();
-                places.extend((places.len() <= MOST_SINGLED_OUT).then(|| exact.to_owned()));
-            }
+            _ if is_scalar(first) && is_scalar(second) => note(&mut self.varying, paths),
             _ => {}
         }
     }
@@ -107,6 +112,14 @@ impl Search<'_> {
             likely.iter().map(|&(at, other, _)| (first[at].1, second[other].1)).unzip();
         let partners = likely.iter().zip(steady::partners(&ones, &others));
         let mut pairs: Vec<_> = partners.map(|((at, ..), partner)| (*at, likely[partner].1)).collect();
+        // Where some ids stay, an element with another id is another thing.
+        let id = |(_, value): &Element| {
+            ID_NAMES.iter().find_map(|name| value.get(name)).filter(|id| !self.marks.of(id).ignored).map(fingerprint)
+        };
+        let old_ids: BTreeSet<_> = first.iter().filter_map(id).collect();
+        if second.iter().filter_map(id).any(|id| old_ids.contains(&id)) {
+            pairs.retain(|&(at, other)| id(&first[at]) == id(&second[other]));
+        }
         pairs.sort_unstable_by_key(|(_, other)| *other);
         pairs
     }
@@ -114,12 +127,10 @@ impl Search<'_> {
 
 /// Whether two maps have as many entries, under keys that look like ids and are all different.
 fn has_fresh_ids(first: &Map<String, Value>, second: &Map<String, Value>) -> bool {
-    let keys = || first.keys().chain(second.keys());
-    let length = keys().next().map_or(0, String::len);
+    let is_id = |key: &String| key.bytes().filter(u8::is_ascii_digit).count() >= key.len().clamp(1, 3);
     first.len() == second.len()
         && first.keys().all(|key| !second.contains_key(key))
-        && (keys().all(|key| key.contains(|c: char| c.is_ascii_digit()))
-            || keys().all(|key| key.len() == length && length >= 8))
+        && first.keys().chain(second.keys()).all(is_id)
 }
 
 /// A filter that finds an element wherever it moves to.

@@ -29,8 +29,7 @@ pub(super) struct Evidence<'a> {
 impl Evidence<'_> {
     pub fn learn(&self, reply: &Reply) -> Noise {
         let (tree, mut paths) = (reply.tree(), BTreeSet::new());
-        let twin = self.twin_body.filter(|twin| twin.content_type() == reply.content_type());
-        let seen_to_vary = match (&tree, twin.map(|twin| (twin, twin.tree()))) {
+        let seen_to_vary = match (&tree, self.twin_body.map(|twin| (twin, twin.tree()))) {
             (Some(first), Some((_, Some(second)))) => twins::learn(first, &second, self.given),
             (None, Some((twin, None))) if twin.body != reply.body => {
                 Noise { ignore: vec!["$".into()], ..Noise::default() }

@@ -10,7 +10,7 @@ pub(crate) fn in_pair(name: &str, value: &str) -> Option<String> {
 }
 
 pub(crate) fn in_query(url: &str) -> Vec<String> {
-    let query = super::split_url(url).2;
+    let query = if url.contains('?') { super::split_url(url).2 } else { "" };
     url::form_urlencoded::parse(query.as_bytes()).filter_map(|(name, value)| in_pair(&name, &value)).collect()
 }
 

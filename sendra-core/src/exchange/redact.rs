@@ -139,6 +139,15 @@ impl Secrets {
         Redactor::new(known.guesses.iter(), &known.values, known.places)
     }
 
+    /// For one file's guesses, to go before [`Self::redactor_without_guesses`]. It takes along the secrets that hold
+    /// one of them, which would else be masked only in part.
+    pub(crate) fn redactor_of(&self, guesses: &BTreeSet<&String>) -> Redactor {
+        let known = self.0.read();
+        let holders = known.values.iter().filter(|(value, _)| guesses.iter().any(|guess| value.contains(*guess)));
+        let holders = holders.map(|(value, mask)| (value.clone(), mask.clone())).collect();
+        Redactor::new(guesses.iter().copied(), &holders, BTreeSet::new())
+    }
+
     /// For snapshots, which must not depend on what other files of the run call a secret.
     pub(crate) fn redactor_without_guesses(&self) -> Redactor {
         let known = self.0.read().clone();
@@ -173,12 +182,6 @@ impl Redactor {
             .then(|| AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(&forms).ok())
             .flatten();
         Self { active: true, finder, forms, masks, places }
-    }
-
-    /// Masks these values alone.
-    pub(crate) fn of<'a>(values: impl Iterator<Item = &'a String>) -> Self {
-        static NONE: BTreeMap<String, String> = BTreeMap::new();
-        Self::new(values, &NONE, BTreeSet::new())
     }
 
     /// Masks text in place.

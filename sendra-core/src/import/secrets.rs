@@ -85,9 +85,13 @@ impl Hider {
         let hidden = NAMED_VALUE.replace_all(text, |found: &Captures| {
             let mut groups = found.iter().flatten();
             match (groups.next(), groups.next(), groups.next()) {
-                (Some(whole), Some(name), Some(value)) if names_secret(name.as_str()) => {
-                    let hole = self.hide(name.as_str(), value.as_str());
-                    [&text[whole.start()..value.start()], &hole, &text[value.end()..whole.end()]].concat()
+                // An element's text may be a document of its own.
+                (Some(whole), Some(name), Some(value)) if names_secret(name.as_str()) || found[0].starts_with('<') => {
+                    let inside = match names_secret(name.as_str()) {
+                        true => self.hide(name.as_str(), value.as_str()),
+                        false => self.hide_in_text(value.as_str()),
+                    };
+                    [&text[whole.start()..value.start()], &inside, &text[value.end()..whole.end()]].concat()
                 }
                 _ => found[0].to_owned(),
             }

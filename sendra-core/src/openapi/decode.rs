@@ -112,13 +112,16 @@ impl Document {
 
     fn form(&self, media: &Media, pairs: &[Pair]) -> Value {
         let is_declared = |name: &str| media.schema.and_then(|schema| self.schemas.property(schema, name)).is_some();
-        let names = pairs
+        let mut fields = indexmap::IndexMap::<&str, Vec<Pair>>::new();
+        for pair @ (name, _) in pairs {
+            let field = if is_declared(name) { name } else { name.split('[').next().unwrap_or_default() };
+            fields.entry(field).or_default().push(pair.clone());
+        }
+        // An object in a style of its own may be spread over the pairs of any name.
+        media.styled.iter().for_each(|field| _ = fields.insert(&field.name, pairs.to_vec()));
+        fields
             .iter()
-            .map(|(name, _)| if is_declared(name) { name } else { name.split('[').next().unwrap_or_default() });
-        let names: indexmap::IndexSet<_> = names.chain(media.styled.iter().map(|field| field.name.as_str())).collect();
-        names
-            .into_iter()
-            .filter_map(|name| {
+            .filter_map(|(&name, pairs)| {
                 Some((name.to_owned(), media.field(&self.schemas, name).gather(&self.schemas, pairs, &is_declared)?))
             })
             .collect::<Map<_, _>>()

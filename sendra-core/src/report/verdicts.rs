@@ -176,11 +176,15 @@ impl Verdicts {
     pub(super) fn merge(shards: Vec<Self>) -> Result<Self> {
         let refused: Vec<_> = shards.iter().flat_map(|shard| &shard.refused).cloned().collect();
         let reached = Reached::join(shards.iter().flat_map(|shard| &shard.shard).map(|part| part.reached.clone()));
+        // Shards of 0.2.0 hold only their own conclusions.
+        let reasons = shards.iter().filter(|shard| shard.total > 0).map(|shard| shard.tested_nothing.clone());
+        let shared_reason =
+            reasons.collect::<Option<Vec<_>>>().filter(|_| is_default(&reached)).and_then(|mut reasons| reasons.pop());
         let interrupted = shards.iter().any(|shard| shard.interrupted);
         let tests = interleave(shards.into_iter().map(|shard| (shard.shard, shard.tests)).collect(), |test| {
             test.status == "FAILED"
         })?;
-        let tested_nothing = count(&tests, refused.len(), &reached).tested_nothing;
+        let tested_nothing = count(&tests, refused.len(), &reached).tested_nothing.or(shared_reason);
         Ok(Self::new(tests, refused, (tested_nothing, interrupted), None))
     }
 }

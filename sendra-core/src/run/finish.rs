@@ -35,7 +35,11 @@ impl Runner {
         // A stored reply never holds a secret, whatever is shown.
         let (for_storing, for_showing) = (self.secrets.redactor_without_guesses(), self.redactor());
         let finished = Workers::compute(batches, |mut batch| {
-            let compared = snapshots::compare(&mut batch, &self.options.config.snapshot, &for_storing);
+            let mut compared =
+                snapshots::compare(&mut batch, &self.options.config.snapshot, (&self.secrets, &for_storing));
+            for proposal in &mut compared.proposals {
+                proposal.noise.ignore.iter_mut().chain([&mut proposal.diff]).for_each(|text| for_showing.text(text));
+            }
             locate(&mut batch);
             let mut faults = Vec::new();
             for outcome in &mut batch.outcomes {

@@ -51,6 +51,8 @@ pub(super) struct Pass<'a> {
     succeeded: Vec<&'a str>,
     /// The step or login whose refusal leaves the rest untestable.
     pub blocked_by: Option<String>,
+    /// It was blocked before its first step.
+    pub lacks_login: bool,
     /// The file was saved for one fault, and no other counts.
     is_saved_fault: bool,
     started: bool,
@@ -80,6 +82,7 @@ impl<'a> Pass<'a> {
             history,
             succeeded,
             blocked_by: None,
+            lacks_login: false,
             is_saved_fault,
             started: false,
         }

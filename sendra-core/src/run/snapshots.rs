@@ -7,7 +7,7 @@ use super::Suite;
 use super::suite::Batch;
 use crate::Result;
 use crate::drift::{self, FailureInfo, Noise, Risk, Snapshot, Snapshots};
-use crate::exchange::Redactor;
+use crate::exchange::{Redactor, Secrets};
 use crate::report::SnapshotResult;
 use crate::request::Request;
 use crate::text::{diff, files};
@@ -59,13 +59,13 @@ pub(super) struct Compared {
     pub rules_used: Vec<String>,
 }
 
-pub(super) fn compare(batch: &mut Batch, project: &Noise, redactor: &Redactor) -> Compared {
+pub(super) fn compare(batch: &mut Batch, project: &Noise, (secrets, redactor): (&Secrets, &Redactor)) -> Compared {
     let (loaded, mut compared) = (batch.loaded, Compared::default());
     if batch.outcomes.iter().all(|outcome| outcome.pending_snapshot.is_none()) {
         return compared;
     }
-    let own = Redactor::of(batch.outcomes.iter().flat_map(|outcome| &outcome.named_secrets));
-    let redactors = &[redactor, &own];
+    let own = secrets.redactor_of(&batch.outcomes.iter().flat_map(|outcome| &outcome.named_secrets).collect());
+    let redactors = &[&own, redactor];
     for outcome in &mut batch.outcomes {
         let Some((name, rules, variables)) =
             outcome.pending_snapshot.take().filter(|_| outcome.error.is_none()).map(|pending| *pending)
@@ -79,7 +79,7 @@ pub(super) fn compare(batch: &mut Batch, project: &Noise, redactor: &Redactor) -
         };
         let reply = drift::portable(response, exchange.request.url_parts().0, redactors);
         let mut learnt = Noise::default();
-        let (name, rules) = (own.masked(&redactor.masked(&name)), project.with(&rules));
+        let (name, rules) = (redactor.masked(&own.masked(&name)), project.with(&rules));
         let (change, diff) = match loaded.snapshots.as_ref().and_then(|stored| stored.replies.get(&name)) {
             None => (None, diff("", &reply.lines())),
             Some(stored) => {

@@ -277,6 +277,7 @@ impl<'a> Session<'a> {
                 pass.jar = legacy.jar.clone();
             }
         }
+        pass.lacks_login = pass.blocked_by.is_some();
         pass.scope.own.extend(row.into_iter().flatten().map(|(name, value)| (name.clone(), value.clone())));
         pass
     }
@@ -317,7 +318,7 @@ impl<'a> Session<'a> {
     ) -> Vec<Outcome> {
         let (file, mut outcomes) = (&loaded.file, Vec::with_capacity(loaded.steps.len()));
         // Where nothing is sent there is nothing to tear down, and a teardown that passed would look like a test.
-        let sends_nothing = pass.blocked_by.is_some() || file.requests.iter().all(|request| request.skip.is_some());
+        let sends_nothing = pass.lacks_login || file.requests.iter().all(|request| request.skip.is_some());
         for &index in loaded.steps.iter().filter(|&&index| wanted(index)) {
             let (request, is_teardown) = file
                 .requests
