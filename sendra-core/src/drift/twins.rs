@@ -140,3 +140,42 @@ fn by_id(first: &Value, second: &Value) -> Option<String> {
         Some(format!("?@.{name} == {id}"))
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use rand::prelude::*;
+    use serde_json::json;
+
+    use super::*;
+    use crate::drift::{Body, Reply, compare};
+
+    #[test]
+    fn a_shuffle_with_counters_is_noise_and_a_changed_price_is_not() {
+        let shapes: [fn(u64, u64) -> Value; 5] = [
+            |price, _| json!(price),
+            |price, count| json!([price, count]),
+            |price, count| json!({"price": price, "hits": count}),
+            |price, count| json!({"id": count, "price": price}),
+            |price, count| json!({"name": "same", "of": {"price": price, "hits": count}}),
+        ];
+        for (seed, shape) in (0..200).flat_map(|seed| shapes.map(|shape| (seed, shape))) {
+            let (mut rng, mut count) = (StdRng::seed_from_u64(seed), 100);
+            let mut prices: Vec<u64> = (0..rng.random_range(2..30)).collect();
+            let mut reply = |prices: &[u64]| {
+                count += 100;
+                prices.iter().zip(count..).map(|(price, count)| shape(*price, count)).collect::<Value>()
+            };
+            let first = reply(&prices);
+            while prices.is_sorted() {
+                prices.shuffle(&mut rng);
+            }
+            let noise = learn(&first, &reply(&prices), &Noise::default());
+            let stored = |body| Reply { status: 200, headers: Default::default(), body: Body::Json(body) };
+            let differs = |body| compare(&stored(first.clone()), &stored(body), &noise, None).change.is_some();
+            prices.shuffle(&mut rng);
+            assert!(!differs(reply(&prices)), "{first} {noise:?}");
+            prices[0] = 99;
+            assert!(differs(reply(&prices)), "{first} {noise:?}");
+        }
+    }
+}
