@@ -47,7 +47,7 @@ fn measure(rig: &Rig, size: usize) -> Vec<(&'static str, String)> {
     let test = |flags| at(&rig.url, flags);
     let hunt = |document: &str, requests: usize| {
         format!(
-            "campaign {document} --url {} --seed 1 --budget 10m --set schedule.requestsBeforeStopping={requests}",
+            "campaign {document} --url {} --out out{requests} --seed 1 --budget 10m --set schedule.requestsBeforeStopping={requests}",
             rig.url
         )
     };

@@ -32,8 +32,12 @@ pub fn files(rig: &Rig) {
     faster("5,000 files, Hurl", medians(11, || time(SENDRA, "test ours"), hurl));
     faster("a bare loop over them, Hurl", medians(11, || seconds(|| crate::bare_loop::run(&rig.path("ours"))), hurl));
     rig.write_collection("all.yaml", 5000);
-    for (what, line, rounds) in [("one file", "test ours/0.yaml", 1001), ("a collection of 5,000", "test all.yaml", 9)]
-    {
+    rig.write_files("secure", 1, &rig.tls_url);
+    for (what, line, rounds) in [
+        ("one file", "test ours/0.yaml", 1001),
+        ("one file over HTTPS", "test secure/0.yaml --insecure", 101),
+        ("a collection of 5,000", "test all.yaml", 9),
+    ] {
         let measured = medians(rounds, || time(SENDRA, line), || time(&given("SENDRA_0_1"), line));
         faster(&format!("{what}, Sendra 0.1.0"), measured);
     }
