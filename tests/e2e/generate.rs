@@ -18,6 +18,26 @@ fn a_generated_suite_finds_the_planted_bugs_and_passes_on_the_fixed_api() {
     project.run(&format!("test count.yaml --url {}", fixed.url)).exits(0);
 }
 
+const NOTES: &str = "
+openapi: 3.0.3
+paths:
+  /notes:
+    post: {responses: {201: {description: a, content: {application/json: {schema: {properties: {id: {type: integer}, title: {type: string}}}}}}}}
+  /notes/{id}:
+    get: {operationId: read, parameters: [{name: id, in: path, required: true, schema: {type: string}}, {name: n, in: query, schema: {type: integer}}], responses: {200: {description: a}}}
+";
+
+#[test]
+fn a_case_asks_for_its_thing_by_the_likeliest_member_and_is_skipped_without_one() {
+    let project = Project::with(&[("api.yaml", NOTES)]);
+    project.run("generate api.yaml --out a").exits(0);
+    let using = |hole| project.tree("a/read").iter().filter(|(_, text)| text.contains(hole)).count();
+    assert_eq!((using("{{note_id | url}}") > 20, using("{{note_title | url}}")), (true, 0));
+    let server = Server::start(|_| Reply::json(201, json!({"id": "", "title": ""})));
+    let report = project.run(&format!("test a/read/01-nominal.yaml --json --url {}", server.url)).json();
+    assert_eq!((&report["requests"][1]["verdict"], server.lines()), (&json!("skipped"), vec!["POST /notes".into()]));
+}
+
 const PETS: &str = "
 swagger: '2.0'
 host: api.example.com

@@ -32,6 +32,8 @@ pub(crate) struct Memory {
     wants: IndexMap<Want, Prospects, FxBuildHasher>,
     /// Where each identifier that the run created first appeared.
     births: FxHashMap<String, Known>,
+    /// No reply will ever correct a choice.
+    is_imagined: bool,
 }
 
 /// The shelves that may suit one want.
@@ -78,6 +80,10 @@ pub(super) fn converted(value: &Value, fits: &dyn Fn(&Value) -> bool) -> Option<
 }
 
 impl Memory {
+    /// For replies that are only imagined.
+    pub fn imagined() -> Self {
+        Self { is_imagined: true, ..Self::default() }
+    }
     /// A thing of ours that is seen again in a list is traced to its creation, since a fresh server's list is empty.
     fn trace(&mut self, sighting: &mut Sighting) {
         let known = &mut sighting.known;
@@ -166,7 +172,17 @@ impl Memory {
     pub(super) fn recall(&mut self, query: &Query, rng: &mut Rng) -> Option<(Sighting, (usize, usize))> {
         let want = self.prospects(query.want);
         let options = &self.wants[want].options;
-        let mut weights: Vec<_> = options.iter().map(Prospect::weight).enumerate().collect();
+        // A wrong guess in a path spoils a whole file, so there only near rivals of the best guess get a turn.
+        let is_blind = self.is_imagined && query.want.shape.is_some();
+        let weight = |option: &Prospect| {
+            let is_of_its_type = || self.shelves[option.shelf].iter().any(|seen| (query.fits)(&seen.known.value));
+            if is_blind {
+                (option.affinity * if is_of_its_type() { 1.0 } else { 0.4 }).powi(4)
+            } else {
+                option.weight()
+            }
+        };
+        let mut weights: Vec<_> = options.iter().map(weight).enumerate().collect();
         for _ in 0..6 {
             let at = weights.choose_weighted(rng, |(_, weight)| *weight).ok()?.0;
             weights[at].1 = 0.0;
@@ -176,7 +192,11 @@ impl Memory {
             };
             // A number where text is declared is a long shot.
             let Some(value) = converted(&sighting.known.value, query.fits).filter(|value| {
-                *value == sighting.known.value || options[at].wins > 0.0 || weights.len() == 1 || rng.random_ratio(1, 3)
+                *value == sighting.known.value
+                    || is_blind
+                    || options[at].wins > 0.0
+                    || weights.len() == 1
+                    || rng.random_ratio(1, 3)
             }) else {
                 continue;
             };

@@ -26,7 +26,7 @@ impl Generator {
     pub(crate) fn on_new_things(&self, draft: &Draft) -> Option<Draft> {
         let (operation, strategies) = (self.operation(draft.operation), &self.brief.plan.strategies);
         let nominal = strategies.iter().find(|strategy| strategy.kind == super::StrategyKind::Nominal)?;
-        let (memory, sources) = (Mutex::default(), nominal.sources.ranked().observing());
+        let (memory, sources) = (Mutex::new(Memory::imagined()), nominal.sources.ranked().observing());
         let mut dice = self.prepared_dice(operation, self.rng(operation, 5, 0), &sources, &memory);
         let base = self.nominal(operation, &mut dice).ok()?;
         let mut moved = Draft { links: vec![], after: vec![], ..draft.clone() };

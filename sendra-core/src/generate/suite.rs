@@ -148,7 +148,7 @@ impl Author<'_> {
             if is_done {
                 continue;
             }
-            let (memory, ranked) = (Mutex::new(Memory::default()), strategy.sources.ranked().observing());
+            let (memory, ranked) = (Mutex::new(Memory::imagined()), strategy.sources.ranked().observing());
             let mut dice =
                 generator.prepared_dice(operation, generator.rng(operation, index, number as u64), &ranked, &memory);
             let by_weight = strategy.sources.clone().observing();

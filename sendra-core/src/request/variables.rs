@@ -24,6 +24,11 @@ pub(crate) enum Variable {
     Missing(String),
 }
 
+/// Whether a server would drop this from a path, and so reach another route.
+fn is_no_segment(text: &str) -> bool {
+    matches!(text, "" | "." | "..")
+}
+
 /// The variables of one run of one file.
 pub(crate) struct Scope<'a> {
     environment: &'a Environment,
@@ -67,6 +72,15 @@ impl<'a> Scope<'a> {
     pub fn is_secret(&self, name: &str) -> bool {
         names_secret(name)
             || self.secret_names.iter().chain(&self.environment.secret_variables).any(|secret| secret == name)
+    }
+
+    /// A captured variable that a URL needs as a path segment, and that can be none.
+    pub fn unusable_capture<'t>(&self, url: &'t str) -> Option<&'t str> {
+        template::tokens(url).find_map(|token| {
+            let Token::Hole(hole) = token else { return None };
+            let (name, Some("url")) = template::split(hole) else { return None };
+            matches!(self.own.get(name)?, Variable::Typed(value) if is_no_segment(&json::text(value))).then_some(name)
+        })
     }
 
     fn secret(&self, value: &str) -> Option<String> {
@@ -140,7 +154,7 @@ impl<'a> Scope<'a> {
         match filter {
             None | Some("json") => Ok((value, filter.is_some())),
             Some("url") => match json::text(&value).as_ref() {
-                text @ ("" | "." | "..") => {
+                text if is_no_segment(text) => {
                     Err(format!("the variable `{name}` is `{text}`, which as a path segment would reach another route"))
                 }
                 text => Ok((crate::text::path_segment(text).into(), false)),

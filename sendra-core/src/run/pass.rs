@@ -129,6 +129,13 @@ impl<'a> Pass<'a> {
         let obstacle = written.skip.clone().or_else(|| {
             unmet.or(self.blocked_by.as_ref().filter(|_| !is_teardown)).map(|name| format!("`{name}` did not succeed"))
         });
+        // A thing that the API created without a name cannot be asked for by it.
+        let obstacle = obstacle.or_else(|| {
+            let name = is_generated.then(|| self.scope.unusable_capture(&written.url))??;
+            self.blocked_by = Some(outcome.name.clone());
+            outcome.unjudged.extend((!is_teardown).then_some((0, "prerequisiteRefused")));
+            Some(format!("the API gave no `{name}` that can stand in a path"))
+        });
         match obstacle.clone().map_or_else(|| self.perform(written, api, &mut outcome), Err) {
             Ok(()) => {}
             Err(cause)
