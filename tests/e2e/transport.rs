@@ -188,13 +188,16 @@ fn on_a_connection_that_closed_a_read_is_sent_again_and_a_write_is_not() {
 
 #[test]
 fn a_write_after_a_crash_is_not_lost_on_the_closing_connection() {
-    let server = Server::start(|_| {
-        Reply::Raw(Box::new(|out| {
-            out.write_all(b"HTTP/1.1 500 Oops\r\nContent-Length: 2\r\n\r\nno")?;
-            std::thread::sleep(std::time::Duration::from_millis(200));
-            Ok(())
-        }))
-    });
-    let project = Project::with(&[("a.yaml", "{method: POST, url: '{{base_url}}', assertions: {status: 500}}")]);
-    project.run(&format!("test a.yaml --repeat 3 --url {}", server.url)).exits(0);
+    for status in [500, 503] {
+        let server = Server::start(move |_| {
+            Reply::Raw(Box::new(move |out| {
+                out.write_all(format!("HTTP/1.1 {status} Oops\r\nContent-Length: 2\r\n\r\nno").as_bytes())?;
+                std::thread::sleep(std::time::Duration::from_millis(200));
+                Ok(())
+            }))
+        });
+        let project =
+            Project::with(&[("a.yaml", "{method: POST, url: '{{base_url}}', assertions: {status_in: [5xx]}}")]);
+        project.run(&format!("test a.yaml --repeat 3 --url {}", server.url)).exits(0);
+    }
 }

@@ -79,7 +79,7 @@ impl Transport for Watched {
     fn await_input(&mut self, timeout: NextTimeout) -> Result<bool, Error> {
         self.just_read = self.inner.await_input(coarse(timeout))?;
         if self.just_read {
-            self.saw_crash |= self.inner.buffers().input().starts_with(b"HTTP/1.1 500");
+            self.saw_crash |= self.inner.buffers().input().starts_with(b"HTTP/1.1 5");
             PROGRESS.set(Progress { answered: true, ..PROGRESS.get() });
         }
         Ok(self.just_read)
