@@ -196,8 +196,8 @@ fn a_write_after_a_crash_is_not_lost_on_the_closing_connection() {
                 Ok(())
             }))
         });
-        let project =
-            Project::with(&[("a.yaml", "{method: POST, url: '{{base_url}}', assertions: {status_in: [5xx]}}")]);
+        let file = format!("{{method: POST, url: '{{{{base_url}}}}', assertions: {{status: {status}}}}}");
+        let project = Project::with(&[("a.yaml", &file)]);
         project.run(&format!("test a.yaml --repeat 3 --url {}", server.url)).exits(0);
     }
 }

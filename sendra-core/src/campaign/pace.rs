@@ -89,7 +89,7 @@ fn retry_after(response: &Response) -> Option<Duration> {
     };
     let seconds = text.parse::<f64>().ok().filter(|seconds| *seconds >= 0.0);
     let in_seconds = seconds.map(|seconds| Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX));
-    in_seconds.or_else(until_date).map(|wait| wait.min(limits::WAIT))
+    in_seconds.or_else(until_date)
 }
 
 impl super::Campaign {

@@ -77,12 +77,21 @@ impl Pairing {
         this
     }
 
+    /// Pairs equal keys, then the rest in order.
+    pub fn of_keys(old: &[u64], new: &[u64]) -> Self {
+        let mut this = Self { old: (0..old.len()).collect(), new: (0..new.len()).collect(), pairs: vec![] };
+        this.by((old, new), true, Some);
+        this.by((old, new), false, |_| Some(0));
+        this.pairs.sort_unstable_by_key(|(_, after, _)| *after);
+        this
+    }
+
     pub fn is_reordered(&self) -> bool {
         !self.pairs.is_sorted()
     }
 
     /// Pairs the elements whose keys are equal, first with first.
-    fn by(&mut self, (old, new): (&[Element], &[Element]), is_sure: bool, key: impl Fn(Element) -> Option<u64>) {
+    fn by<T: Copy>(&mut self, (old, new): (&[T], &[T]), is_sure: bool, key: impl Fn(T) -> Option<u64>) {
         if self.old.is_empty() || self.new.is_empty() {
             return;
         }

@@ -84,6 +84,7 @@ impl Memory {
     pub fn imagined() -> Self {
         Self { is_imagined: true, ..Self::default() }
     }
+
     /// A thing of ours that is seen again in a list is traced to its creation, since a fresh server's list is empty.
     fn trace(&mut self, sighting: &mut Sighting) {
         let known = &mut sighting.known;

@@ -20,7 +20,7 @@ fn is_sendable(location: Location, text: &str, is_pushing: bool) -> bool {
     let is_plain = |c: char| (' '..='~').contains(&c) || (is_pushing && !is_unprintable(c) && !c.is_whitespace());
     match location {
         Location::Path => {
-            !matches!(text, "" | "." | "..") && text.is_ascii() && !text.contains([' ', '/', '?', '#', '"', '\\'])
+            !crate::text::is_no_segment(text) && text.is_ascii() && !text.contains([' ', '/', '?', '#', '"', '\\'])
         }
         Location::Header => text.chars().all(is_plain) && text.trim() == text,
         Location::Cookie => text.chars().all(is_plain) && !text.contains([';', '"', '\\']) && text.trim() == text,

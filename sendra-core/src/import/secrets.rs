@@ -84,17 +84,18 @@ impl Hider {
     fn hide_in_text(&mut self, text: &str) -> String {
         let hidden = NAMED_VALUE.replace_all(text, |found: &Captures| {
             let mut groups = found.iter().flatten();
-            match (groups.next(), groups.next(), groups.next()) {
+            let (Some(whole), Some(name), Some(value)) = (groups.next(), groups.next(), groups.next()) else {
+                return found[0].to_owned();
+            };
+            let inside = if names_secret(name.as_str()) {
+                self.hide(name.as_str(), value.as_str())
+            } else if whole.as_str().starts_with('<') {
                 // An element's text may be a document of its own.
-                (Some(whole), Some(name), Some(value)) if names_secret(name.as_str()) || found[0].starts_with('<') => {
-                    let inside = match names_secret(name.as_str()) {
-                        true => self.hide(name.as_str(), value.as_str()),
-                        false => self.hide_in_text(value.as_str()),
-                    };
-                    [&text[whole.start()..value.start()], &inside, &text[value.end()..whole.end()]].concat()
-                }
-                _ => found[0].to_owned(),
-            }
+                self.hide_in_text(value.as_str())
+            } else {
+                value.as_str().to_owned()
+            };
+            [&text[whole.start()..value.start()], &inside, &text[value.end()..whole.end()]].concat()
         });
         hidden.into_owned()
     }

@@ -81,7 +81,7 @@ pub struct Outcome {
     /// It was answered with a redirect that its operation declares.
     #[serde(skip_serializing_if = "is_default")]
     pub redirected_as_declared: bool,
-    /// The values that it sent under the name of a secret.
+    /// In a file with snapshots, the values that it sent under the name of a secret.
     #[serde(skip)]
     pub(crate) named_secrets: Vec<String>,
     #[serde(skip)]

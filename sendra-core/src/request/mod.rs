@@ -178,6 +178,11 @@ impl Request {
         self.name.clone().unwrap_or_else(|| format!("{} {}", self.method, self.url))
     }
 
+    /// Whether the generator wrote it.
+    pub(crate) fn is_generated(&self) -> bool {
+        self.contract.as_deref().is_some_and(Contract::is_generated)
+    }
+
     /// Calls `visit` on each text and value in which variables are replaced, but for those of `auth`.
     pub(crate) fn each_template(&mut self, visit: &mut impl FnMut(Slot)) {
         let pairs = [&mut self.headers, &mut self.query, &mut self.form].into_iter().flat_map(Pairs::texts);

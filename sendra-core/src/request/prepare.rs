@@ -23,7 +23,8 @@ impl Request {
             headers: self.headers.iter().collect(),
             body: None,
         };
-        if self.may_hold_secrets() {
+        // Generated values are no secrets, whatever they are called.
+        if !self.is_generated() {
             secrets.add_headers(self.headers.iter());
             secrets.add_password_in(&self.url);
             self.named_secrets().into_iter().for_each(|value| secrets.add_guess(value));
@@ -44,14 +45,9 @@ impl Request {
         Ok(prepared)
     }
 
-    /// Generated values are no secrets, whatever they are called.
-    fn may_hold_secrets(&self) -> bool {
-        !self.contract.as_ref().is_some_and(|contract| contract.is_generated())
-    }
-
     /// The values in its query and body whose names say that they are secrets.
     pub(crate) fn named_secrets(&self) -> Vec<String> {
-        if !self.may_hold_secrets() {
+        if self.is_generated() {
             return vec![];
         }
         let pairs = self.query.iter().chain(self.form.iter()).filter_map(|(name, value)| named::in_pair(name, value));

@@ -12,7 +12,7 @@ use super::{Auth, Environment, Request};
 use crate::assertions::Slot;
 use crate::exchange::{MASK, Secrets};
 use crate::text::names_secret;
-use crate::text::{did_you_mean, json};
+use crate::text::{did_you_mean, is_no_segment, json};
 
 #[derive(Debug, Clone)]
 pub(crate) enum Variable {
@@ -22,11 +22,6 @@ pub(crate) enum Variable {
     Text(String),
     /// It has no value, for this reason.
     Missing(String),
-}
-
-/// Whether a server would drop this from a path, and so reach another route.
-fn is_no_segment(text: &str) -> bool {
-    matches!(text, "" | "." | "..")
 }
 
 /// The variables of one run of one file.

@@ -75,7 +75,7 @@ impl Runner {
             self.secrets.add_headers(prepared.headers.iter());
         }
         prepared.headers.set_default("Accept", "*/*");
-        if call.request.contract.as_ref().is_some_and(|contract| contract.is_generated()) {
+        if call.request.is_generated() {
             self.guard_writes(&prepared.method, &prepared.url)?;
             prepared.headers.set_default("User-Agent", &self.options.settings.engine.user_agent);
         } else {

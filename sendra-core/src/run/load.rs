@@ -141,9 +141,7 @@ impl<'a> Loader<'a> {
     /// Stops a run, before it sends anything, whose generated requests have no address or would write to another host.
     pub fn check_addresses(&self, loaded: &Loaded) -> Result<()> {
         let mut scope = Scope::new(&self.runner.options.environment, &self.runner.secrets);
-        for request in
-            loaded.file.steps().filter(|step| step.contract.as_ref().is_some_and(|contract| contract.is_generated()))
-        {
+        for request in loaded.file.steps().filter(|step| step.is_generated()) {
             scope.base_url = self.runner.base_url_for(loaded.api_of(request), &scope);
             let start = request.url.split_inclusive("}}").next().unwrap_or_default();
             match scope.render(start) {

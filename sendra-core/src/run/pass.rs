@@ -12,7 +12,7 @@ use crate::http::Jar;
 use crate::openapi::Operation;
 use crate::report::{CaptureFailure, Captured, Outcome, ScriptResult};
 use crate::request::script::{self, Script};
-use crate::request::{Contract, Meant, Request, RequestFile, Scope, Variable};
+use crate::request::{Meant, Request, RequestFile, Scope, Variable};
 use crate::text::{did_you_mean, json};
 use crate::{AssertionKind, AssertionReport};
 
@@ -29,12 +29,13 @@ pub(super) struct Source<'a> {
     /// The API whose address is `base_url` for steps that have no document.
     pub home: Option<&'a Api>,
     pub is_login: bool,
+    pub has_snapshots: bool,
     pub twice: Twice,
 }
 
 impl<'a> Source<'a> {
     pub fn new(file: &'a RequestFile, folder: &'a Path) -> Self {
-        Self { file, folder, api_of: &|_| None, home: None, is_login: false, twice: Twice::Never }
+        Self { file, folder, api_of: &|_| None, home: None, is_login: false, has_snapshots: false, twice: Twice::Never }
     }
 }
 
@@ -120,7 +121,7 @@ impl<'a> Pass<'a> {
         self.scope.base_url = self.runner.base_url_for(api.or(self.source.home), &self.scope);
         self.start();
         let is_teardown = index >= self.source.file.requests.len();
-        let is_generated = written.contract.as_ref().is_some_and(|contract| contract.is_generated());
+        let is_generated = written.is_generated();
         let mut outcome = Outcome::new(written.label(), index);
         let unmet = written
             .needs
@@ -173,7 +174,9 @@ impl<'a> Pass<'a> {
         self.scope.used_short_secret.set(false);
         self.scope.render_request(&mut request)?;
         outcome.label = request.label();
-        outcome.named_secrets = request.named_secrets();
+        if self.source.has_snapshots {
+            outcome.named_secrets = request.named_secrets();
+        }
         if let Some(assertions) =
             written.assertions.as_ref().filter(|assertions| Some(*assertions) != request.assertions.as_ref())
         {
@@ -357,7 +360,7 @@ impl<'a> Pass<'a> {
             Err(none) => return outcome.error = Some(none.reason.clone()),
         };
         let status = response.status;
-        if let Some(cause) = response.cut_short.as_ref().filter(|_| !contract.is_some_and(Contract::is_generated)) {
+        if let Some(cause) = response.cut_short.as_ref().filter(|_| !call.request.is_generated()) {
             return outcome.error = Some(format!("the {status} reply is unusable: {cause}"));
         }
         if saved.is_some() && outcome.found.is_empty() && call.user() == 1 && matches!(status, 401 | 429) {

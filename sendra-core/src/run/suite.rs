@@ -266,7 +266,12 @@ impl<'a> Session<'a> {
     {
         let mut pass = Pass::new(
             self.runner,
-            Source { api_of, twice: self.suite.twice, ..Source::new(&loaded.file, files::folder_of(&loaded.path)) },
+            Source {
+                api_of,
+                has_snapshots: loaded.snapshots.is_some(),
+                twice: self.suite.twice,
+                ..Source::new(&loaded.file, files::folder_of(&loaded.path))
+            },
         );
         for legacy in loaded.setups.iter().map(|&index| &legacies[index]) {
             pass.scope.fallback.extend(legacy.variables.clone());

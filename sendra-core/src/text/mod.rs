@@ -24,6 +24,11 @@ pub(crate) fn path_segment(text: &str) -> Cow<'_, str> {
     percent_encoding::utf8_percent_encode(text, RESERVED).into()
 }
 
+/// Whether a server would drop this from a path, and so reach another route.
+pub(crate) fn is_no_segment(text: &str) -> bool {
+    matches!(text, "" | "." | "..")
+}
+
 /// Ends text that was cut. The redactor looks for the start of a secret before it.
 pub const ELLIPSIS: char = '…';
 
