@@ -178,7 +178,8 @@ impl Sending {
 
     pub fn wait(&self, runner: &Runner) -> Result<()> {
         self.wait_for.iter().try_for_each(|url| {
-            runner.wait_for(url, self.wait_timeout.map_or(std::time::Duration::from_secs(60), |span| span.0))
+            let patience = self.wait_timeout.map_or(std::time::Duration::from_secs(60), |span| span.0);
+            runner.wait_for(url, patience, &crate::interrupt::flag())
         })
     }
 }

@@ -58,7 +58,7 @@ fn main() {
     let written = out.finish().or_exit(trouble);
     let code = result.and_then(|code| written.map(|()| code)).unwrap_or_else(|Failure(code, error)| {
         say!(Out::stderr(), RED => "error", ": {error}");
-        code
+        interrupt::exit_code().unwrap_or(code)
     });
     // All is written. An ordinary exit would have the allocator hand its memory back page by page.
     signal_hook::low_level::exit(code.into())

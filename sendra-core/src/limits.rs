@@ -16,6 +16,8 @@ pub const NESTING: usize = 128;
 pub const ALIAS_BYTES: usize = 64 * MIB;
 /// References followed in a row, and setup files that need one another.
 pub const REFERENCE_DEPTH: usize = 64;
+/// A variable of an environment, with the variables in it replaced.
+pub const VARIABLE_BYTES: usize = 16 * MIB;
 /// Files that one document may pull in.
 pub const DOCUMENT_FILES: usize = 10_000;
 /// Schemas applied within one another while one value is checked.

@@ -443,14 +443,17 @@ paths:
   /teams/{team}/users:
     parameters: [{name: team, in: path, required: true, schema: {type: integer}}]
     post: {requestBody: {required: true, content: {application/json: {schema: {required: [userId], properties: {userId: {enum: [7]}}}}}}, responses: {201: {}}}
+  /teams: {post: {responses: {201: {}}}}
   /users/{id}:
     delete: {parameters: [{name: id, in: path, required: true, schema: {type: integer}}], responses: {204: {}}}";
     let project = Project::with(&[("api.yaml", document), ("settings.yaml", "checks: {invalidDataAccepted: false}")]);
     let server = Server::start(|call| match call.json()["userId"] == 7 {
         true => Reply::json(201, json!({"id": 7})),
+        false if call.line() == "POST /teams" => Reply::json(201, json!({"id": 41})),
         false => Reply::status(404),
     });
     hunt(&project, &server, "--set schedule.requestsBeforeStopping=500", 0);
+    assert!(server.lines().iter().any(|line| line.starts_with("POST")));
     assert!(
         server.lines().iter().any(|line| line.starts_with("DELETE"))
             && !server.lines().contains(&"DELETE /users/7".into())

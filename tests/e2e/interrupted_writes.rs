@@ -20,6 +20,7 @@ fn no_writer_damages_the_file_that_it_replaces() {
         .map(|n| format!("- {{name: r{n}, method: GET, url: '{{{{base_url}}}}/a', assertions: {{status: 200}}}}\n"))
         .collect();
     let project = Project::with(&[("a.yaml", &format!("requests:\n{requests}")), ("api.yaml", DOCUMENT)]);
+    project.write("b.yaml", project.read("a.yaml").replace("200", "500"));
     let visible =
         || project.tree(".").into_iter().filter(|(name, _)| !name.contains(".sendra-")).collect::<BTreeMap<_, _>>();
     let test = |flags: &str| format!("test a.yaml --url {} {flags}", server.url);
@@ -36,7 +37,7 @@ fn no_writer_damages_the_file_that_it_replaces() {
         test("--spec api.yaml --coverage c.json"),
         "merge r.yaml --out merged.yaml".into(),
         "diff r.json merged.yaml --html d.html".into(),
-        format!("accept a.yaml --snapshots --allow-high-risk --url {}", server.url),
+        format!("accept b.yaml --snapshots --allow-high-risk --url {}", server.url),
         "generate api.yaml --out generated".into(),
         "schema --output schemas".into(),
         hunt(""),

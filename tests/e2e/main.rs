@@ -1,6 +1,7 @@
 //! The real binary against real servers on loopback.
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, reason = "tests")]
 
+mod as_written;
 mod assertions;
 mod bad_input;
 mod campaigns;
@@ -9,6 +10,8 @@ mod ci;
 mod coverage;
 mod docs;
 mod drift;
+mod existing_data;
+mod false_green;
 mod files;
 mod fuzz;
 mod generate;
@@ -16,6 +19,8 @@ mod import;
 mod interrupted_writes;
 mod limits;
 mod long_integers;
+mod odd_servers;
+mod planted_secrets;
 mod secrets;
 mod state_checks;
 mod stored;

@@ -32,7 +32,7 @@ fn no_output_holds_a_secret() {
         ("in/api.yaml", DOCUMENT),
         ("in/a.yaml", REQUESTS),
         ("in/.env", "FROM_FILE=planted-dotenv"),
-        (".sendra/environments/default.yaml", "{env: '${FROM_PROCESS}', dotenv: '${FROM_FILE}'}"),
+        (".sendra/environments/default.yaml", "{password: none, env: '${FROM_PROCESS}', dotenv: '${FROM_FILE}'}"),
         (".sendra/config.yaml", "headers: {X-Auth-Token: planted-config}"),
     ]);
     project.write(
@@ -46,6 +46,7 @@ fn no_output_holds_a_secret() {
         "in/c.yaml",
         project.read("in/b.yaml").replace("planted-url", "planted-verbatim").replacen('{', "{verbatim: true, ", 1),
     );
+    project.write("in/d.yaml", REQUESTS.replace("assertions: {json: {$: nothing}}, ", ""));
     let sending = format!(
         "--url {} -v -H 'X-Tenant: planted-flag-header' --auth header:X-Other=planted-auth --secret flag=planted-flag --var password=planted-var --env-file in/.env",
         server.url
@@ -59,7 +60,7 @@ fn no_output_holds_a_secret() {
         format!("run in/a.yaml {sending}"),
         format!("run in/a.yaml --dry-run {sending}"),
         format!("run in/b.yaml --dry-run --json {sending}"),
-        format!("accept in {sending} {spec}"),
+        format!("accept in/d.yaml {sending}"),
         format!(
             "test in -o full {sending} {spec} {} --report out/r.yaml --har out/t.har --coverage out/c.json",
             exports("test")
@@ -81,7 +82,7 @@ fn no_output_holds_a_secret() {
         }
         seen.extend([output.stdout, output.stderr]);
     }
-    seen.extend(project.tree("out").into_iter().map(|(_, text)| text).chain([project.read("in/a.yaml.snap.json")]));
+    seen.extend(project.tree("out").into_iter().map(|(_, text)| text).chain([project.read("in/d.yaml.snap.json")]));
     assert!(seen.contains("REDACTED-AUTH.header.X-Other"));
     for leak in [
         "planted".into(),

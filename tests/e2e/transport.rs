@@ -59,6 +59,26 @@ fn certificates_are_checked() {
 }
 
 #[test]
+fn a_self_signed_certificate_is_trusted_by_name_and_still_checked() {
+    for (host, code) in [("127.0.0.1", 0), ("elsewhere.test", 1)] {
+        // As `openssl req -x509` makes it.
+        let mut params = rcgen::CertificateParams::new([host.to_owned()]).unwrap();
+        params.is_ca = rcgen::IsCa::Ca(rcgen::BasicConstraints::Unconstrained);
+        let key = rcgen::KeyPair::generate().unwrap();
+        let certificate = params.self_signed(&key).unwrap();
+        let config = rustls::ServerConfig::builder_with_provider(rustls::crypto::aws_lc_rs::default_provider().into())
+            .with_safe_default_protocol_versions()
+            .unwrap()
+            .with_no_client_auth()
+            .with_single_cert(vec![certificate.der().clone()], key.serialize_der().try_into().unwrap());
+        let server = Server::with_tls(Some(Arc::new(config.unwrap())), |_| Reply::status(200));
+        let project = Project::with(&[("a.yaml", GET), ("own.pem", &certificate.pem())]);
+        project.run(&format!("test a.yaml --url {}", server.url)).exits(1).says("--ca-cert");
+        project.run(&format!("test a.yaml --url {} --ca-cert own.pem", server.url)).exits(code);
+    }
+}
+
+#[test]
 fn a_client_certificate_is_presented() {
     let project = Project::with(&[("a.yaml", GET)]);
     let server = tls_server(&project, true);

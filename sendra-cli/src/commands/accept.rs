@@ -53,6 +53,12 @@ fn show(out: &mut Out, verb: (anstyle::Style, &str), proposal: &Proposal) {
         (!rules.is_empty())
             .then(|| say!(out, YELLOW => format!("    varying {what}"), ", not compared: {}", rules.join(", ")));
     }
+    if !proposal.not_compared.is_empty() {
+        say!(out, YELLOW => "    masked", ", not compared: {}", proposal.not_compared.join(", "));
+    }
+    for problem in &proposal.failed_checks {
+        say!(out, RED => "    fails its own check", ": {problem}");
+    }
     if let Some(change) = &proposal.unexplained {
         say!(out, YELLOW => "    a second reply differed beyond that", ", so tests will fail without a rule of yours:");
         outcomes::assessment(out, change);
@@ -71,9 +77,9 @@ pub fn run(args: &Args, out: &mut Out) -> Exit {
     };
     let (_, run) = args.shared.execute(Options { jobs: args.jobs, ..args.shared.options()? }, suite)?;
     let requests = &run.report.requests;
-    for outcome in
-        requests.iter().filter(|outcome| outcome.verdict == Verdict::NoResponse || outcome.assertions.failed > 0)
-    {
+    for outcome in requests.iter().filter(|outcome| {
+        outcome.verdict == Verdict::NoResponse || (outcome.snapshot.is_none() && outcome.is_failure())
+    }) {
         warn(format!("{}: {}", outcome.label, outcome.problems().first().map_or("", String::as_str)));
     }
     for (outcome, response) in requests
@@ -104,8 +110,12 @@ pub fn run(args: &Args, out: &mut Out) -> Exit {
         count(done.taken.len(), "snapshot"),
         compared - done.taken.len() - done.refused.len()
     );
-    if !done.refused.is_empty() {
-        say!(out, RED => format!("{} of HIGH risk refused", count(done.refused.len(), "change")), "; take them with --allow-high-risk");
+    let failing = done.refused.iter().filter(|proposal| !proposal.failed_checks.is_empty()).count();
+    if failing > 0 {
+        say!(out, RED => format!("{} refused", count(failing, "reply")), "; a reply that fails its request's own checks is no model for later ones");
+    }
+    if done.refused.len() > failing {
+        say!(out, RED => format!("{} of HIGH risk refused", count(done.refused.len() - failing, "change")), "; take them with --allow-high-risk");
     }
     Ok(interrupt::exit_code().unwrap_or(if has_trouble { 1 } else { 4 * u8::from(!done.refused.is_empty()) }))
 }

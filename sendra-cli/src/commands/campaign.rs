@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Instant;
 
-use sendra_core::campaign::{Campaign, Event, Findings, Report, Terms, Verdict};
+use sendra_core::campaign::{Campaign, Event, Findings, Report, SavedFault, Terms, Verdict};
 use sendra_core::faults::Baseline;
 use sendra_core::generate::{BUILT_IN_PLAN, Folder};
 use sendra_core::openapi::{Document, with_base_path};
@@ -95,7 +95,9 @@ pub fn run(args: &Args, out: &mut Out) -> Exit {
     let seed = args.planning.seed.unwrap_or_else(|| rand::random::<u32>().into());
     let generator = args.planning.generator(plan, seed, &runner, &api).or_exit(2)?;
     let store = args.store.clone().map(|path| path.unwrap_or_else(|| args.out.join("run.har")));
+    let folder = Folder::open(&args.out).or_exit(3)?;
     let terms = Terms {
+        saved: SavedFault::all_in(&folder),
         started,
         budget: args.budget.0,
         shard: args.shard,
@@ -106,7 +108,6 @@ pub fn run(args: &Args, out: &mut Out) -> Exit {
     };
     let campaign = Campaign::new(runner, api.clone(), generator, terms)
         .map_err(|error| Failure(if error.file.is_some() { 3 } else { 2 }, error))?;
-    let folder = Folder::open(&args.out).or_exit(3)?;
     introduce(&campaign, &api.document, (args.budget, seed), &settings);
     let mut findings = watch(campaign, args.budget, &settings, out).or_exit(5)?;
     if let Some(path) = args.baseline.as_ref().filter(|_| args.update_baseline) {
@@ -194,25 +195,22 @@ fn save(
     if !findings.files.is_empty() {
         folder.add_document(faults, document)?;
     }
-    let mut saved = Vec::new();
-    for (problem, file) in findings.files.iter().map(|(index, file)| (&report.problems[*index], file)) {
-        let comment = format!(
-            "{} (F{}), {}: {}",
-            problem.fault.kind.title,
-            problem.fault.kind.code,
-            problem.replay.describe(),
-            problem.fault.summary
-        );
-        saved.extend(problem.file.as_ref().map(|name| (Path::new(name), comment, file)));
+    folder.add_all(
+        findings.files.iter().map(|saved| (Path::new(&saved.name), saved.comment.clone(), &saved.file)).collect(),
+    )?;
+    for path in folder.kept() {
+        warn(format!("{} was edited by hand, and is kept", path.display()));
     }
-    folder.add_all(saved)?;
-    // A run that did not get to look says nothing about the faults of the last one.
-    if report.verdict >= Verdict::ErrorsFound && !report.cut_short {
-        folder
-            .finish(faults, 0)?
-            .kept
-            .iter()
-            .for_each(|path| warn(format!("{} was edited by hand, and is kept", path.display())));
+    findings.fixed.iter().try_for_each(|name| folder.remove(Path::new(name)))?;
+    if !findings.fixed.is_empty() {
+        say!(Out::stderr(), "removed {} that passed when tested again", count(findings.fixed.len(), "saved fault"));
+    }
+    if !findings.untested.is_empty() {
+        let names = sendra_core::text::cut(&findings.untested.join(", "), 300).into_owned();
+        warn(format!(
+            "kept {} that this run could not test again: {names}",
+            count(findings.untested.len(), "saved fault")
+        ));
     }
     let replay = if findings.files.is_empty() {
         String::new()

@@ -64,6 +64,10 @@ fn compare(args: &Args) -> sendra_core::Result<Difference> {
 pub fn run(args: &Args, out: &mut Out) -> Exit {
     let difference = compare(args).or_exit(2)?;
     difference.unused_rules.iter().for_each(|rule| warn(format!("the noise rule `{rule}` matches nothing")));
+    if !difference.not_compared.is_empty() {
+        let places: Vec<_> = difference.not_compared.iter().map(String::as_str).collect();
+        warn(format!("masked in both runs, so not compared: {}", sendra_core::text::cut(&places.join(", "), 500)));
+    }
     if args.json {
         out.json(&difference)
     } else {

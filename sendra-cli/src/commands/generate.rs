@@ -69,6 +69,17 @@ pub fn run(args: &Args, out: &mut Out) -> Exit {
     drop(bar);
     let written = folder.finish(Path::new(""), 1).or_exit(1)?;
     skipped.iter().for_each(|(name, reason)| warn(format!("{name} is skipped: {reason}")));
+    let mut limited = std::collections::BTreeMap::<_, Vec<_>>::new();
+    for (name, reason) in generator.limited() {
+        limited.entry(reason).or_default().push(name);
+    }
+    for (reason, names) in limited {
+        warn(format!(
+            "{} not tested in full ({}): {reason}",
+            count(names.len(), "operation"),
+            sendra_core::text::cut(&names.join(", "), 300)
+        ));
+    }
     written.kept.iter().for_each(|path| warn(format!("{} was written or edited by hand, and is kept", path.display())));
     let removed = if written.removed > 0 {
         format!(", and removed {} of an earlier run", written.removed)

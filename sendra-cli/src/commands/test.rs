@@ -13,7 +13,7 @@ use super::sending::{Shared, Showing};
 use super::watch;
 use crate::flags::{Exports, Floors, read_baseline};
 use crate::terminal::outcomes::{self, Mode};
-use crate::terminal::{Out, RED, coverage, say};
+use crate::terminal::{DIM, Out, RED, coverage, say};
 use crate::{Exit, OrExit, export, interrupt};
 
 #[derive(clap::Args)]
@@ -93,12 +93,11 @@ pub fn run(args: &Args, out: &mut Out) -> Exit {
     if args.watch {
         watch::forever(&args.paths, &outputs, out, |out| once(args, &outputs, out))
     } else {
-        once(args, &outputs, out).map(|(code, _)| code)
+        once(args, &outputs, out)
     }
 }
 
-/// The exit code, and the files that were read.
-fn once(args: &Args, outputs: &[PathBuf], out: &mut Out) -> Result<(u8, Vec<PathBuf>), crate::Failure> {
+fn once(args: &Args, outputs: &[PathBuf], out: &mut Out) -> Exit {
     let mode = args.showing.mode(Mode::Status)?;
     let (paths, name) = match &args.paths[..] {
         [file, name] if file.is_file() && !name.exists() && !files::is_yaml(name) => {
@@ -124,7 +123,10 @@ fn once(args: &Args, outputs: &[PathBuf], out: &mut Out) -> Result<(u8, Vec<Path
         baseline: read_baseline(args.baseline.as_ref()).or_exit(1)?,
         ..args.shared.options()?
     };
-    let (runner, mut run) = args.shared.execute(options, suite)?;
+    let (runner, run) = args.shared.execute(options, suite)?;
+    if let Some(shard) = args.shard.filter(|_| run.report.summary == Summary::default()) {
+        say!(Out::stderr(), DIM => format!("shard {} has no files: there are fewer files than shards", shard.index));
+    }
     if args.showing.json {
         let coverage = run.coverage.as_ref().map(|coverage| serde_json::json!({"level": coverage.level, "summary": coverage.summary, "criteria": coverage.criteria, "unmatched": coverage.unmatched}));
         out.json(&WithCoverage { report: &run.report, coverage });
@@ -140,12 +142,12 @@ fn once(args: &Args, outputs: &[PathBuf], out: &mut Out) -> Result<(u8, Vec<Path
     let code = Some(exit_code(&run.report.summary, args.fail_on))
         .filter(|code| *code > 0)
         .unwrap_or_else(|| 4 * u8::from(args.floors.are_missed(run.coverage.as_ref())));
-    let inputs = std::mem::take(&mut run.inputs);
+
     // Freeing a large run piece by piece takes longer than printing it, and the process is about to end.
     if !args.watch {
         std::mem::forget((runner, run));
     }
-    Ok((interrupt::exit_code().unwrap_or(code), inputs))
+    Ok(interrupt::exit_code().unwrap_or(code))
 }
 
 /// One report that cannot be written does not keep the others from being written.

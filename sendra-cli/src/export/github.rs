@@ -4,20 +4,31 @@ use std::path::Path;
 
 use sendra_core::campaign;
 use sendra_core::report::RunReport;
+use sendra_core::text::printable;
 
-use crate::terminal::{Out, say};
+use crate::terminal::Out;
 
 fn annotate(out: &mut Out, level: &str, (file, line): (&str, Option<usize>), title: &str, message: &str) {
     let data = |text: &str| text.replace('%', "%25").replace('\r', "%0D").replace('\n', "%0A");
     let property = |text: &str| data(text).replace(':', "%3A").replace(',', "%2C");
-    say!(
-        out,
+    let command = format!(
         "::{level} file={},line={},title={}::{}",
-        property(file.trim_start_matches("./")),
+        property(&from_the_root(file)),
         line.unwrap_or(1),
         property(title),
         data(message)
     );
+    out.raw(|stream| writeln!(stream, "{}", printable(&command)));
+}
+
+/// GitHub finds a file by its path from the repository's root, wherever the step runs.
+fn from_the_root(file: &str) -> String {
+    let within = || {
+        let root = Path::new(&std::env::var_os("GITHUB_WORKSPACE")?).canonicalize().ok()?;
+        let path = Path::new(file).canonicalize().or_else(|_| std::path::absolute(file)).ok()?;
+        Some(path.strip_prefix(root).ok()?.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/"))
+    };
+    within().unwrap_or_else(|| file.trim_start_matches("./").to_owned())
 }
 
 pub fn test_run(report: &RunReport) {

@@ -1,5 +1,6 @@
 //! JUnit XML.
 
+use std::collections::HashMap;
 use std::time::Duration;
 
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
@@ -25,6 +26,19 @@ fn error(name: &str, cause: &str) -> TestCase {
 }
 
 fn document(name: &str, cases: Vec<TestCase>) -> Result<String> {
+    // GitLab keeps only the first case of a class and name.
+    let mut seen = HashMap::<_, usize>::new();
+    let cases: Vec<_> = cases
+        .into_iter()
+        .map(|mut case| {
+            let times = seen.entry((case.classname.as_deref().map(str::to_owned), case.name.to_string())).or_default();
+            *times += 1;
+            if *times > 1 {
+                case.name = format!("{} ({times})", case.name.as_str()).into();
+            }
+            case
+        })
+        .collect();
     let mut suite = TestSuite::new(name);
     suite.set_time(cases.iter().filter_map(|case| case.time).sum()).add_test_cases(cases);
     let skipped = format!(r#" skipped="{}""#, suite.skipped);
@@ -52,6 +66,7 @@ pub fn test_run(report: &RunReport) -> Result<String> {
             &outcome.problems().into_iter().chain(faults).collect::<Vec<_>>(),
             Duration::from_millis(outcome.response.as_ref().map_or(0, |response| response.elapsed_ms)),
         );
+        case.set_classname(printable(&outcome.file).as_ref());
         // The schema has no attribute for it.
         if outcome.attempts > 1 {
             case.set_system_out(format!("attempts: {}", outcome.attempts));

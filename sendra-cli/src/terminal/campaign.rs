@@ -40,7 +40,13 @@ pub fn headline(report: &Report) -> (String, bool) {
         }
         Verdict::NoErrorsFound if warnings > 0 => format!("{none}, and {}", count(warnings, "distinct warning")),
         Verdict::NoErrorsFound => none.into(),
-        Verdict::NothingTested => "Nothing was tested: no request was accepted".into(),
+        Verdict::NothingTested => match report.shortfall().filter(|(kept_from, total)| kept_from < total) {
+            Some((kept_from, total)) => {
+                let cause = if report.told_to_wait.is_null() { "refusals" } else { "a rate limit or refusals" };
+                format!("Too little was tested: {cause} kept the run from {kept_from} of {total} operations")
+            }
+            None => "Nothing was tested: no request was accepted".into(),
+        },
         Verdict::NothingAnswered => format!(
             "Nothing answered at {} ({} without a reply)",
             report.api["baseUrl"].as_str().unwrap_or_default(),

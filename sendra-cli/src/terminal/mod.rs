@@ -1,4 +1,5 @@
-//! Writes for people. All text goes through [`Out::put`], so no escape code of a server's reaches the terminal.
+//! Writes for people. All text goes through [`Out::put`], so no text of a server's is taken for an escape code by a
+//! terminal, or for a command by a CI runner.
 
 pub mod campaign;
 pub mod coverage;
@@ -35,6 +36,8 @@ pub(crate) use say;
 pub struct Out {
     stream: BufWriter<Box<dyn Write>>,
     has_colour: bool,
+    /// Nothing but spaces stands on the line so far.
+    is_line_blank: bool,
     /// The first failure to write. Nothing is written after it.
     state: io::Result<()>,
 }
@@ -44,7 +47,7 @@ impl Out {
         let has_colour = anstream::AutoStream::choice(&stream) != anstream::ColorChoice::Never;
         let stream: Box<dyn Write> =
             if has_colour { Box::new(anstream::AutoStream::auto(stream)) } else { Box::new(stream) };
-        Self { stream: BufWriter::with_capacity(1 << 15, stream), has_colour, state: Ok(()) }
+        Self { stream: BufWriter::with_capacity(1 << 15, stream), has_colour, is_line_blank: true, state: Ok(()) }
     }
 
     /// For results.
@@ -58,7 +61,7 @@ impl Out {
     }
 
     pub fn nowhere() -> Self {
-        Self { stream: BufWriter::new(Box::new(io::sink())), has_colour: false, state: Ok(()) }
+        Self { stream: BufWriter::new(Box::new(io::sink())), has_colour: false, is_line_blank: true, state: Ok(()) }
     }
 
     /// Writes bytes as they are, for output that other programs read.
@@ -70,11 +73,28 @@ impl Out {
 
     pub fn put(&mut self, style: Style, text: impl Display) -> &mut Self {
         let style = if self.has_colour { style } else { PLAIN };
-        self.raw(|stream| write!(stream, "{style}{}{style:#}", printable(&text.to_string())));
+        let text = self.without_commands(&printable(&text.to_string()));
+        self.raw(|stream| write!(stream, "{style}{text}{style:#}"));
         self
     }
 
+    /// GitHub's runner obeys a line that starts with `::`, and it and Azure's obey `##[` and `##vso[` anywhere.
+    fn without_commands(&mut self, text: &str) -> String {
+        let mut safe = String::with_capacity(text.len());
+        for line in text.split_inclusive('\n') {
+            let start = line.trim_start();
+            safe.push_str(&line[..line.len() - start.len()]);
+            if self.is_line_blank && start.starts_with("::") {
+                safe.push('\\');
+            }
+            safe.push_str(start);
+            self.is_line_blank = line.ends_with('\n') || (self.is_line_blank && start.is_empty());
+        }
+        if safe.contains("##") { safe.replace("##[", "## [").replace("##vso[", "## vso[") } else { safe }
+    }
+
     pub fn end_line(&mut self) {
+        self.is_line_blank = true;
         self.raw(|stream| stream.write_all(b"\n"));
     }
 

@@ -1,10 +1,12 @@
 //! The requests of `run` and `test`, and their totals.
 
+use std::io::IsTerminal;
+
 use clap::ValueEnum;
 use sendra_core::drift::{FailureInfo, Risk};
-use sendra_core::exchange::Headers;
 use sendra_core::exchange::media::{Syntax, syntax};
-use sendra_core::report::{Outcome, RunReport, Summary, Verdict};
+use sendra_core::exchange::{Headers, MASK};
+use sendra_core::report::{Outcome, ResponseReport, RunReport, Summary, Verdict};
 use sendra_core::text::count;
 
 use super::{BOLD, DIM, GREEN, Out, PLAIN, RED, YELLOW, faults, say, warn};
@@ -79,7 +81,12 @@ fn checks(out: &mut Out, outcome: &Outcome, with_passes: bool) {
     let problems = outcome.problems();
     problems.iter().take(problems.len() - outcome.failing_faults.len()).for_each(|problem| out.block(4, problem));
     outcome.failure_info.iter().for_each(|info| assessment(out, info));
-    outcome.snapshot.iter().flat_map(|snapshot| &snapshot.diff).for_each(|diff| out.block(4, diff));
+    if let Some(snapshot) = &outcome.snapshot {
+        out.block(4, snapshot.diff.as_deref().unwrap_or_default());
+        if !snapshot.not_compared.is_empty() {
+            say!(out, DIM => format!("    masked in the snapshot, so not compared: {}", snapshot.not_compared.join(", ")));
+        }
+    }
 }
 
 fn printed(out: &mut Out, outcome: &Outcome) {
@@ -101,9 +108,22 @@ pub fn refusals(report: &RunReport) {
     report.notes.iter().for_each(warn);
 }
 
+/// For `-o body` into a file or pipe: the bytes that came. A line break parts two bodies.
+fn exact_body(out: &mut Out, response: &ResponseReport, is_last: bool) {
+    let bytes = response.bytes();
+    if bytes.windows(MASK.len()).any(|window| window == MASK.as_bytes()) {
+        warn("secrets in the body are masked; pass --show-secrets for the bytes that came");
+    }
+    out.raw(|stream| stream.write_all(&bytes));
+    if !is_last && !bytes.is_empty() && !bytes.ends_with(b"\n") {
+        out.end_line();
+    }
+}
+
 /// For `run`: each reply, with labels and errors on stderr so that a body can be piped.
 pub fn replies(out: &mut Out, report: &RunReport, mode: Mode, is_quiet: bool) {
-    for outcome in &report.requests {
+    let is_exact = mode == Mode::Body && !std::io::stdout().is_terminal();
+    for (index, outcome) in report.requests.iter().enumerate() {
         if !is_quiet || outcome.error.is_some() {
             out.flush();
             say!(Out::stderr(), BOLD => &outcome.label, "{}", outcome.error.as_ref().map(|error| format!(": {error}")).unwrap_or_default());
@@ -126,7 +146,11 @@ pub fn replies(out: &mut Out, report: &RunReport, mode: Mode, is_quiet: bool) {
                 .filter(|_| mode == Mode::Full)
                 .for_each(|hop| say!(out, DIM => format!("{} -> {}", hop.status, hop.location)));
             (!matches!(mode, Mode::Body | Mode::None)).then(|| say!(out, style => format!("{} {}", response.status, response.status_text), DIM => format!("  {} ms", response.elapsed_ms)));
-            message(out, mode, &response.headers, &response.body);
+            if is_exact {
+                exact_body(out, response, index + 1 == report.requests.len());
+            } else {
+                message(out, mode, &response.headers, &response.body);
+            }
             if mode == Mode::Body { checks(&mut Out::stderr(), outcome, false) } else { checks(out, outcome, true) }
         }
     }

@@ -85,7 +85,8 @@ pub(super) fn has_type(response: &Response, source: &str, types: &Value) -> Aske
         return Err(format!("`{unknown}` is not one of {}{}", TYPES.join(", "), did_you_mean(unknown, TYPES)));
     }
     let value = select_one(response, &path)?;
-    let is_integer = value.as_number().is_some_and(is_whole) || long::digits(value).is_some();
+    let is_integer =
+        value.as_number().is_some_and(is_whole) || long::digits(value).is_some_and(|digits| !digits.contains('.'));
     let holds = names.iter().any(|name| name == type_name(value) || (name == "integer" && is_integer));
     Ok(Answer::new(holds, shown(value)).because(|| format!("got {}", typed(value))).of(Mismatch::Shape))
 }

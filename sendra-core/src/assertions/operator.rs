@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::Mismatch;
 use super::check::{Answer, Asked, pattern};
 use crate::text::json::{brief, canonical, equal, type_name};
-use crate::text::{closest, count, cut, diff, long};
+use crate::text::{closest, cut, diff, long};
 
 type Accepts = fn(Ordering) -> bool;
 
@@ -25,23 +25,38 @@ pub(super) enum Expected<'a> {
     Contains(&'a Value),
     Length(&'a Value),
     Matches(&'a Value),
-}
-
-fn sole_member(value: &Value) -> Option<(&String, &Value)> {
-    value.as_object().filter(|map| map.len() == 1)?.iter().next()
+    /// Several operators, all of which must hold. An object, which no operator applies to, is compared with it.
+    All(&'a Value),
 }
 
 impl<'a> Expected<'a> {
     pub fn of(value: &'a Value) -> Self {
-        let Some((key, operand)) = sole_member(value) else { return Self::Equal(value) };
-        match key.as_str() {
-            "contains" => Self::Contains(operand),
-            "length" => Self::Length(operand),
-            "matches" => Self::Matches(operand),
-            key => COMPARISONS
-                .iter()
-                .find(|(name, _)| *name == key)
-                .map_or(Self::Equal(value), |(name, holds)| Self::Compare(name, *holds, operand)),
+        let members = value.as_object().map_or(0, serde_json::Map::len);
+        let mut operators = Self::operators_in(value);
+        match (operators.next(), operators.count()) {
+            (Some(only), 0) if members == 1 => only,
+            (Some(_), others) if members == others + 1 => Self::All(value),
+            _ => Self::Equal(value),
+        }
+    }
+
+    fn operators_in(value: &'a Value) -> impl Iterator<Item = Self> {
+        value.as_object().into_iter().flatten().filter_map(|(key, operand)| match key.as_str() {
+            "contains" => Some(Self::Contains(operand)),
+            "length" => Some(Self::Length(operand)),
+            "matches" => Some(Self::Matches(operand)),
+            key => {
+                let (name, holds) = COMPARISONS.iter().find(|(name, _)| *name == key)?;
+                Some(Self::Compare(name, *holds, operand))
+            }
+        })
+    }
+
+    /// Whether it compares with a number.
+    pub fn is_comparison(self) -> bool {
+        match self {
+            Self::All(all) => Self::operators_in(all).any(Self::is_comparison),
+            _ => matches!(self, Self::Compare(..)),
         }
     }
 
@@ -55,6 +70,10 @@ impl<'a> Expected<'a> {
                 name.replace('_', " ").replace("equal", "equal to"),
                 brief(operand)
             ),
+            Self::All(all) => {
+                let phrases: Vec<_> = Self::operators_in(all).map(|operator| operator.phrase(negated)).collect();
+                phrases.join(pick(" and ", " or "))
+            }
             Self::Contains(operand) => format!("{} {}", pick("contains", "does not contain"), brief(operand)),
             Self::Length(operand) => format!("has a length that {}", Self::of(operand).phrase(negated)),
             Self::Matches(operand) => {
@@ -80,7 +99,12 @@ impl<'a> Expected<'a> {
     pub fn of_count(value: &'a Value) -> Result<Self, String> {
         match Self::of(value) {
             expected @ (Self::Equal(count) | Self::Compare(_, _, count)) if count.is_u64() => Ok(expected),
-            _ => Err(format!("a length or count is a whole number, or one comparison with one, not {}", brief(value))),
+            range @ Self::All(all)
+                if Self::operators_in(all).all(|part| matches!(part, Self::Compare(_, _, count) if count.is_u64())) =>
+            {
+                Ok(range)
+            }
+            _ => Err(format!("a length or count is a whole number, or comparisons with one, not {}", brief(value))),
         }
     }
 
@@ -89,6 +113,14 @@ impl<'a> Expected<'a> {
         let inapplicable =
             |name: &str, types: &str| Err(format!("`{name}` applies to {types}, and the value is {}", typed(actual)));
         match (self, actual) {
+            (Self::All(all), Value::Object(_)) => {
+                Ok(Answer { is_slip: !equal(all, actual), ..Self::Equal(all).ask(actual)? })
+            }
+            (Self::All(all), _) => {
+                let answers = Self::operators_in(all).map(|operator| operator.checked()?.ask(actual));
+                let failed = answers.collect::<Result<Vec<_>, _>>()?.into_iter().find(|answer| !answer.holds);
+                Ok(failed.unwrap_or_else(|| answer(true)))
+            }
             (Self::Equal(expected), _) => {
                 let answer = answer(equal(expected, actual)).because(|| difference(expected, actual));
                 let mismatch = if answer.holds { Mismatch::Value } else { mismatch(expected, actual) };
@@ -141,10 +173,10 @@ fn operators() -> impl Iterator<Item = &'static str> {
     COMPARISONS.iter().map(|(name, _)| *name).chain(["contains", "length", "matches"])
 }
 
-/// The one key of an expected mapping, with the operator that it nearly spells.
+/// In a mapping of nothing but operators and near misses, the first of those with the operator that it nearly spells.
 fn nearly_operator(expected: &Value) -> Option<(&str, &'static str)> {
-    let (key, _) = sole_member(expected)?;
-    Some((key, closest(key, operators())?))
+    let nearest = expected.as_object()?.keys().map(|key| Some((key.as_str(), closest(key, operators())?)));
+    nearest.collect::<Option<Vec<_>>>()?.into_iter().find(|(key, operator)| key != operator)
 }
 
 fn difference(expected: &Value, actual: &Value) -> String {
@@ -161,11 +193,6 @@ fn difference(expected: &Value, actual: &Value) -> String {
     };
     if let Some((key, operator)) = nearly_operator(expected) {
         message.push_str(&format!("; `{key}` is no operator, so this is an equality: did you mean `{operator}`?"));
-    } else if let Some(map) =
-        expected.as_object().filter(|map| map.len() > 1 && map.keys().all(|key| operators().any(|name| name == key)))
-    {
-        message
-            .push_str(&format!("; a mapping of {} is an equality, as a check takes one", count(map.len(), "operator")));
     }
     message
 }

@@ -7,7 +7,7 @@ use super::check::Asked;
 use super::operator::Expected;
 use crate::exchange::Response;
 use crate::limits::XPATH_BYTES;
-use crate::text::xml;
+use crate::text::{json, xml};
 
 pub(super) fn ask(response: &Response, source: &str, expected: &Value) -> Asked {
     let invalid = |cause: &dyn std::fmt::Display| format!("invalid XPath: {cause}");
@@ -46,12 +46,13 @@ pub(super) fn ask(response: &Response, source: &str, expected: &Value) -> Asked 
         sxd_xpath::Value::Number(number) if number.fract() == 0.0 && number.abs() < 1e15 => Value::from(number as i64),
         sxd_xpath::Value::Number(number) => Value::from(number),
         // XML has only text, so it is read as the type that the check expects.
-        other => match operator {
-            Expected::Equal(Value::Number(_) | Value::Bool(_)) | Expected::Compare(..) => {
-                serde_json::from_str(&other.string()).unwrap_or_else(|_| other.string().into())
-            }
-            _ => other.string().into(),
-        },
+        other
+            if operator.is_comparison()
+                || matches!(operator, Expected::Equal(value) if matches!(json::type_name(value), "number" | "boolean")) =>
+        {
+            json::parse_exact(&other.string()).unwrap_or_else(|_| other.string().into())
+        }
+        other => other.string().into(),
     };
     operator.ask(&actual)
 }

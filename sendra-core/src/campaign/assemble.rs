@@ -6,16 +6,19 @@ use std::time::{Duration, Instant, SystemTime};
 
 use serde_json::{Value, json};
 
+use super::ledger::Loss;
 use super::owner::Seat;
 use super::report::{OperationFaults, Replies, Timeline};
 use super::tally::{Halt, OperationTally, Phase, Tally};
 use super::write_up::{duration, instant, status_class, with_kind};
-use super::{Campaign, Findings, Leftover, OperationReport, Problem, Refusal, Report, State, Verdict};
+use super::{
+    Campaign, FaultFile, Findings, Leftover, OperationReport, Problem, Refusal, Replay, Report, State, Verdict,
+};
 use crate::exchange::Redactor;
 use crate::faults;
 use crate::openapi::{Effect, Operation};
 use crate::report::{FaultReport, RequestReport, Unjudged};
-use crate::request::RequestFile;
+
 use crate::text::{Names, slug};
 
 fn advice(status: u16, operation: &Operation) -> String {
@@ -39,7 +42,8 @@ fn advice(status: u16, operation: &Operation) -> String {
 impl Campaign {
     pub(super) fn assemble(&self, seats: &[Arc<Seat>]) -> Findings {
         let (redactor, document) = (self.redactor(), &self.api.document);
-        let (problems, mut files, mut unjudged) = self.list_problems(&redactor);
+        let (mut problems, files, mut unjudged) = self.list_problems(&redactor);
+        let (fixed, untested) = self.account_for_saved(&mut problems);
         let first_seen: Vec<_> = self
             .problems
             .lock()
@@ -115,26 +119,23 @@ impl Campaign {
         self.explain_the_end(&mut report, &tally, seats, &redactor);
         drop(tally);
         report.derive();
-        let files = report
-            .problems
-            .iter()
-            .enumerate()
-            .filter_map(|(index, problem)| Some((index, files.remove(problem.file.as_ref()?)?)))
-            .collect();
         Findings {
             report,
             coverage,
             files,
+            fixed,
+            untested,
             store_error: self.store.lock().take().and_then(|store| store.finish().err()),
         }
     }
 
-    fn list_problems(
-        &self,
-        redactor: &Redactor,
-    ) -> (Vec<Problem>, std::collections::HashMap<String, RequestFile>, Unjudged) {
+    fn list_problems(&self, redactor: &Redactor) -> (Vec<Problem>, Vec<FaultFile>, Unjudged) {
         let (mut problems, mut files, mut unjudged, mut taken) =
-            (Vec::new(), std::collections::HashMap::new(), Unjudged::default(), Names::default());
+            (Vec::new(), Vec::new(), Unjudged::default(), Names::default());
+        // No new file takes the place of another problem's.
+        for saved in &self.terms.saved {
+            taken.file(saved.name.trim_start_matches("faults/").trim_end_matches(".yaml"));
+        }
         for entry in self.problems.lock().entries.values() {
             let (case, operation) = (&entry.case, self.operation(entry.case.draft.operation));
             if !entry.is_certain() {
@@ -144,13 +145,14 @@ impl Campaign {
             let mut exchange = case.exchange.clone();
             redactor.exchange(&mut exchange);
             let mut fault = FaultReport::new(&case.fault, &operation.name, &exchange, redactor);
-            fault.known = self.runner.options.baseline.knows(&fault.operation, fault.kind.code, &fault.cause);
+            fault.known = self.runner.options.baseline.knows(&fault.operation, fault.kind.code, &case.fault.cause);
             let stem = format!(
                 "F{}-{}",
                 fault.kind.code,
                 slug(&format!("{} {}", operation.name, if fault.kind.code == 100 { "" } else { &fault.cause }))
             );
-            let name = Some(format!("faults/{}.yaml", taken.file(&stem)));
+            let saved = self.terms.saved.iter().find(|saved| saved.is_of(&fault));
+            let name = saved.map_or_else(|| format!("faults/{}.yaml", taken.file(&stem)), |saved| saved.name.clone());
             let mut file = self.file_for(&case.draft, fault.kind.code);
             // A value that the server echoed may be a credential.
             file.iter_mut()
@@ -160,18 +162,25 @@ impl Campaign {
             let is_coerced = entry
                 .is_coerced
                 .or((fault.kind.code == 206 && self.generator.blatant(&case.draft).is_none()).then_some(false));
-            problems.push(Problem {
+            let problem = Problem {
                 count: entry.count,
                 replay: entry.replay,
                 minimised: case.is_minimised,
                 acceptance: is_coerced.map(|is_coerced| if is_coerced { "coerced" } else { "noCheck" }.into()),
-                file: name.clone().filter(|_| file.is_some()),
+                file: (file.is_some() || saved.is_some()).then(|| name.clone()),
                 file_text: file.as_ref().and_then(|file| file.to_yaml().ok()),
                 sent: RequestReport::from(exchange.request.clone()),
                 reply: exchange.response().map(Into::into),
                 fault,
-            });
-            files.extend(name.zip(file));
+            };
+            // A file that is known to show the fault is not given up for one that may not.
+            let is_better = saved.is_none() || problem.replay == Replay::Confirmed;
+            files.extend(file.filter(|_| is_better).map(|file| FaultFile {
+                name,
+                comment: self.comment_for(&problem),
+                file,
+            }));
+            problems.push(problem);
         }
         (problems, files, unjudged)
     }
@@ -209,8 +218,12 @@ impl Campaign {
                 redirects_as_declared: counts.statuses.keys().any(|&status| operation.declares_redirect(status)),
                 refusal: commonest.map(|(&status, (_, sample))| Refusal {
                     status,
-                    sample: redactor.masked(sample),
-                    advice: advice(status, operation),
+                    sample: redactor.with(&crate::exchange::named::in_text(sample)).masked(sample),
+                    advice: if matches!(status, 404 | 410) && self.generator.is_kept_to_own_data(operation) {
+                        crate::generate::NOTHING_OF_ITS_OWN.into()
+                    } else {
+                        advice(status, operation)
+                    },
                 }),
             }
         };
@@ -287,21 +300,24 @@ impl Campaign {
     }
 
     fn leftovers(&self) -> Vec<Leftover> {
-        let leftover = |((operation, is_deletable), count): ((usize, bool), u64)| {
+        let leftover = |((operation, loss), count): ((usize, Loss), u64)| {
             let has_delete = self
                 .api
                 .document
                 .family(operation)
                 .and_then(|family| family.delete)
                 .is_some_and(|delete| self.held_back[delete].is_none());
-            let reason = match () {
-                () if !has_delete => "no operation that the plan allows deletes them",
-                () if !self.settings().schedule.clean_up => "schedule.cleanUp is off",
-                () if is_deletable && (Instant::now() > self.deadline() || self.is_interrupted()) => {
+            let reason = match loss {
+                Loss::Unseen => "accepted writes whose replies showed nothing to delete; they may be stored",
+                Loss::Crashed => "creations that crashed or got no reply, perhaps after storing something",
+                Loss::Replayed => "replayed files created them, and could not delete them",
+                _ if !has_delete => "no operation that the plan allows deletes them",
+                _ if !self.settings().schedule.clean_up => "schedule.cleanUp is off",
+                Loss::Pending if Instant::now() > self.deadline() || self.is_interrupted() => {
                     "time ran out, or the API refused to delete them"
                 }
-                () if is_deletable => "the API refused to delete them",
-                () => "their ids were not in the replies, or the API refused to delete them",
+                Loss::Pending => "the API refused to delete them",
+                Loss::Stranded => "their ids were not in the replies",
             };
             Leftover { operation: self.operation(operation).name.clone(), count, reason: reason.into() }
         };

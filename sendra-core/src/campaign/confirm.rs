@@ -4,11 +4,13 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::Campaign;
+use super::ledger::Loss;
 use super::problems::{Case, Entry};
 use super::report::Replay;
 use crate::exchange::Exchange;
 use crate::faults::{Scope, Severity};
 use crate::generate::{Draft, Folder, Sources, Step};
+use crate::report::Outcome;
 use crate::request::RequestFile;
 use crate::workers::Workers;
 
@@ -58,27 +60,25 @@ impl Campaign {
     /// The code and cause of the faults of the draft's own step, and its exchange.
     fn replay(&self, draft: &Draft, code: u16) -> Option<(Vec<(u16, String)>, Exchange)> {
         let file = self.file_for(draft, code)?;
-        let mut last = None;
-        for outcome in self.runner.replay(&file, &self.api) {
-            let Some((operation, exchange)) =
-                outcome.operation.as_deref().and_then(|name| self.api.document.operation(name)).zip(outcome.exchange)
-            else {
-                continue;
-            };
-            self.count(
-                operation,
-                &exchange,
-                &Draft { purpose: crate::generate::Purpose::Observe, ..Draft::default() },
-                None,
-            );
-            if outcome.step + 1 == file.requests.len() {
-                last = Some((
-                    outcome.found.iter().map(|(fault, ..)| (fault.kind.code, fault.cause.clone())).collect(),
-                    *exchange,
-                ));
+        let outcome = self.run_file(&file).into_iter().nth(file.requests.len() - 1)?;
+        let faults = outcome.found.iter().map(|(fault, ..)| (fault.kind.code, fault.cause.clone())).collect();
+        Some((faults, *outcome.exchange?))
+    }
+
+    /// Runs a file, and adds its requests to the totals and what it leaves behind to the leftovers.
+    pub(super) fn run_file(&self, file: &RequestFile) -> Vec<Outcome> {
+        let (outcomes, leftovers) = self.runner.replay(file, &self.api);
+        let observing = Draft { purpose: crate::generate::Purpose::Observe, ..Draft::default() };
+        for outcome in &outcomes {
+            let operation = outcome.operation.as_deref().and_then(|name| self.api.document.operation(name));
+            if let Some((operation, exchange)) = operation.zip(outcome.exchange.as_deref()) {
+                self.count(operation, exchange, &observing, None);
             }
         }
-        last
+        for operation in leftovers.iter().filter_map(|name| self.api.document.operation(name)) {
+            self.ledger.lock().lose(operation.index, Loss::Replayed);
+        }
+        outcomes
     }
 
     pub(super) fn confirm(&self, end: Instant) {

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use rand::RngExt;
-use serde_json::Value;
 
 use super::Campaign;
 use super::send::Errand;
@@ -13,12 +12,6 @@ use crate::openapi::Operation;
 
 /// Accepted requests that are kept, over all operations.
 const MOST_ACCEPTED: usize = 6000;
-
-/// A reply that is a list, or wraps one, with nothing in it.
-fn is_empty_list(body: &Value) -> bool {
-    let lists = || body.as_object().into_iter().flat_map(serde_json::Map::values).filter_map(Value::as_array);
-    body.as_array().map_or_else(|| lists().next().is_some() && lists().all(Vec::is_empty), Vec::is_empty)
-}
 
 impl Campaign {
     pub(super) fn learn(
@@ -37,17 +30,16 @@ impl Campaign {
             self.take_lesson(operation, &draft, response);
         }
         let Some(response) = exchange.success() else {
-            return (Step::new(draft, status, exchange.elapsed, false), vec![]);
+            let step = Step::new(draft, status, exchange.elapsed, false);
+            self.account_for_failure(&step, exchange);
+            return (step, vec![]);
         };
         let body = response.json().ok();
         let created = self.generator.has_created(&draft, status, body);
         let step = Step::new(draft, status, exchange.elapsed, created);
-        let is_worth_reading = self.note_success(operation, &step, body, is_exemplary, dice);
-        let sightings = if created || is_worth_reading {
-            self.generator.observe(&step, body, response.headers.get("location"))
-        } else {
-            vec![]
-        };
+        let is_worth_reading = self.note_success(operation, &step, is_exemplary, dice);
+        let sightings =
+            if created || is_worth_reading { self.generator.observe(&step, body, &response.headers) } else { vec![] };
         self.account_for(&step, &sightings, dice);
         if is_worth_reading {
             self.memory.lock().store(sightings.clone());
@@ -56,22 +48,9 @@ impl Campaign {
     }
 
     /// Keeps an accepted request, and tells whether its reply should go into memory.
-    fn note_success(
-        &self,
-        operation: &Operation,
-        step: &Step,
-        body: Option<&Value>,
-        is_exemplary: bool,
-        dice: &mut Dice,
-    ) -> bool {
-        let is_first_read = operation.method == "GET"
-            && operation.path_parameters().is_empty()
-            && !self.ledger.lock().has_seen_a_write();
+    fn note_success(&self, operation: &Operation, step: &Step, is_exemplary: bool, dice: &mut Dice) -> bool {
         let mut state = self.states[operation.index].lock();
-        state.was_empty_at_first |= is_first_read
-            && state.successes == 0
-            && step.draft.parameters.iter().all(Option::is_none)
-            && body.is_some_and(is_empty_list);
+
         state.successes += 1;
         if !is_exemplary || operation.method == "DELETE" {
             return false;

@@ -13,6 +13,7 @@ mod owner;
 mod pace;
 mod problems;
 mod report;
+mod saved;
 mod schedule;
 mod send;
 mod steer;
@@ -22,6 +23,7 @@ mod turn;
 mod wfc;
 mod write_up;
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, mpsc};
@@ -29,7 +31,7 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
-use crate::exchange::{Redactor, har};
+use crate::exchange::{Exchange, Redactor, har};
 use crate::generate::{Generator, Hazard, Memory};
 use crate::openapi::Operation;
 use crate::report::{FaultReport, Shard};
@@ -41,6 +43,8 @@ pub use report::{
     ByClass, Interval, Leftover, OperationFaults, OperationReport, Problem, Refusal, Replay, Replies, Report, State,
     Timeline, Verdict,
 };
+
+pub use saved::SavedFault;
 
 /// The terms of one run.
 #[derive(Debug, Clone)]
@@ -57,6 +61,8 @@ pub struct Terms {
     pub plan_file: Option<PathBuf>,
     /// The settings file, for the report.
     pub settings_file: Option<PathBuf>,
+    /// The faults that earlier runs saved, which this one tests again.
+    pub saved: Vec<SavedFault>,
     /// Set from outside to stop early.
     pub interrupted: Arc<AtomicBool>,
 }
@@ -93,10 +99,24 @@ pub struct Findings {
     pub report: Report,
     /// What it covered.
     pub coverage: coverage::Report,
-    /// A request file for each problem that has one: the problem's index, and the file.
-    pub files: Vec<(usize, RequestFile)>,
+    /// A request file for each problem that has a new one.
+    pub files: Vec<FaultFile>,
+    /// The files of saved faults that were tested again and passed, relative to the report.
+    pub fixed: Vec<String>,
+    /// Those that this run could not test, and that stay.
+    pub untested: Vec<String>,
     /// Why the HAR file could not be written, if so.
     pub store_error: Option<crate::Error>,
+}
+
+/// A problem as a request file.
+pub struct FaultFile {
+    /// Relative to the report.
+    pub name: String,
+    /// What is to stand above it.
+    pub comment: String,
+    /// Its requests.
+    pub file: RequestFile,
 }
 
 /// A run that is ready to start.
@@ -120,6 +140,8 @@ pub struct Campaign {
     tally: Mutex<tally::Tally>,
     problems: Mutex<problems::Problems>,
     ledger: Mutex<ledger::Ledger>,
+    /// By index into the saved faults.
+    retests: Mutex<BTreeMap<usize, saved::Retest>>,
     store: Mutex<Option<har::Writer>>,
     /// With the number of secrets that it was made for.
     redactor: Mutex<(usize, Arc<Redactor>)>,
@@ -140,8 +162,7 @@ impl Campaign {
             .try_for_each(|operation| runner.guard_writes(&operation.method, &base_url))?;
         let reason = |operation: &Operation| match generator.hazard(operation, users > 0) {
             _ if !generator.is_planned(operation) => Some("the plan leaves it alone"),
-            // Whether it would wipe anyone's data is seen when its list is first read.
-            hazard => hazard.filter(|hazard| *hazard != Hazard::Wipes).map(Hazard::reason),
+            hazard => hazard.map(Hazard::reason),
         };
         let held_back: Vec<_> = operations.iter().map(reason).collect();
         let steers = runner.settings().schedule.steer && generator.brief.plan.depends_on_replies();
@@ -156,6 +177,7 @@ impl Campaign {
             tally: Mutex::new(tally::Tally::new(operations.len(), &terms, runner.settings())),
             problems: Mutex::default(),
             ledger: Mutex::default(),
+            retests: Mutex::default(),
             store: Mutex::new(store),
             redactor: Mutex::new((usize::MAX, Arc::default())),
             hunted: 0.into(),
@@ -203,6 +225,13 @@ impl Campaign {
             *cached = (generation, Arc::new(self.runner.redactor()));
         }
         cached.1.clone()
+    }
+
+    /// A copy without the run's secrets or its own, and the redactor that knows both.
+    fn masked(&self, exchange: &Exchange) -> (Exchange, Redactor) {
+        let (redactor, mut exchange) = (self.redactor().with_named_in(exchange), exchange.clone());
+        redactor.exchange(&mut exchange);
+        (exchange, redactor)
     }
 
     fn tell(&self, event: Event) {

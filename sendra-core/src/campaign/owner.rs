@@ -44,7 +44,8 @@ struct Owner<'a> {
 impl Campaign {
     /// Runs until the budget is spent or the run is stopped. Fails only if a login fails or workers cannot start.
     pub fn run(self, listener: &mut dyn FnMut(Event)) -> Result<Findings> {
-        self.runner.log_all_in().map_err(|error| crate::Error::new(self.redactor().masked(&error.cause)))?;
+        crate::interrupt::watching(&self.terms.interrupted, || self.runner.log_all_in())
+            .map_err(|error| crate::Error::new(self.redactor().masked(&error.cause)))?;
         let (sender, events) = mpsc::channel();
         *self.events.lock() = Some(sender);
         let seats = self.settings().engine.max_concurrency;
@@ -109,7 +110,7 @@ impl Owner<'_> {
             if reserve.0.elapsed() > campaign.terms.budget / 100 {
                 reserve = (
                     Instant::now(),
-                    (campaign.time_to_clean_up() + campaign.time_to_confirm())
+                    (campaign.time_to_clean_up() + campaign.time_to_confirm() + campaign.time_to_retest())
                         .min(campaign.terms.budget.mul_f64(MOST_RESERVED)),
                 );
             }
@@ -170,6 +171,9 @@ impl Owner<'_> {
         }
         if schedule.confirm && !campaign.is_interrupted() {
             self.phase(Phase::Replay, end + OVERTIME / 2, Campaign::confirm);
+        }
+        if !campaign.terms.saved.is_empty() && !campaign.is_interrupted() {
+            self.phase(Phase::Replay, end + OVERTIME, Campaign::retest);
         }
         if schedule.clean_up && !campaign.ledger.lock().is_empty() && !campaign.is_interrupted() {
             self.phase(Phase::CleanUp, end + OVERTIME, Campaign::clean_up);

@@ -80,9 +80,9 @@ impl Problems {
 }
 
 impl Campaign {
-    pub(super) fn case(&self, fault: Fault, draft: &Draft, exchange: &Exchange) -> Case {
-        let mut exchange = exchange.clone();
-        self.redactor().exchange(&mut exchange);
+    pub(super) fn case(&self, mut fault: Fault, draft: &Draft, exchange: &Exchange) -> Case {
+        let (mut exchange, redactor) = self.masked(exchange);
+        fault.details.iter_mut().chain([&mut fault.summary]).for_each(|text| redactor.text(text));
         exchange
             .reply
             .iter_mut()
@@ -173,7 +173,7 @@ impl Campaign {
             return;
         }
         let report = FaultReport::new(fault, name, exchange, &self.redactor());
-        if !self.runner.options.baseline.knows(name, report.kind.code, &report.cause) {
+        if !self.runner.options.baseline.knows(name, fault.kind.code, &fault.cause) {
             self.tell(Event::Fault(
                 report.into(),
                 draft.series.map(|series| format!("step {} of the series {series}", draft.after.len() + 1)),

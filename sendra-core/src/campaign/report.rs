@@ -20,7 +20,7 @@ pub enum Verdict {
     /// The API answered 401 to the whole opening lap, came to answer it to everything, or let most operations in no
     /// further while the others showed no error.
     Unauthorized,
-    /// No request was sent, or none that was meant to succeed did.
+    /// No request was sent, none that was meant to succeed did, or refusals kept the run from most operations.
     NothingTested,
     /// Nothing at the address spoke HTTP.
     NothingAnswered,

@@ -58,7 +58,10 @@ impl Campaign {
     /// Nothing, if it was not sent.
     pub(super) fn send(&self, draft: Draft, errand: Errand, seat: &Seat, dice: &mut Dice) -> Option<Sent> {
         let operation = self.operation(draft.operation);
-        let request = self.generator.request(&draft, &self.base_url).filter(|_| self.may_send(operation, errand))?;
+        let request = self.generator.request(&draft, &self.api.document.base_url_of(operation, &self.base_url))?;
+        if !self.generator.spares_existing_data(&draft) || !self.may_send(operation, errand) {
+            return None;
+        }
         let scope = Scope::new(&self.runner.options.environment, &self.runner.secrets);
         if !seat.is_given_up.load(Relaxed) {
             seat.operation.store(operation.index, Relaxed);
@@ -99,9 +102,7 @@ impl Campaign {
         judgement: Option<&crate::faults::Judgement>,
     ) {
         if self.terms.store.is_some() {
-            let mut masked = exchange.clone();
-            self.redactor().exchange(&mut masked);
-            let entry = har::entry(&masked);
+            let entry = har::entry(&self.masked(exchange).0);
             self.store.lock().iter_mut().for_each(|store| store.add(&entry));
         }
         let is_new = self.tally.lock().add(operation, exchange, draft, judgement);

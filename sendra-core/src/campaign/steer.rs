@@ -24,8 +24,7 @@ pub(super) struct State {
     pub lessons: Arc<Lessons>,
     pub lessons_taken: u32,
     pub successes: u64,
-    /// Its list was empty before the run had written anything.
-    pub was_empty_at_first: bool,
+
     pub series: usize,
     pub probes: usize,
     /// How many leads have been looked at.

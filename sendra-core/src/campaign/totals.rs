@@ -96,9 +96,32 @@ impl Report {
             }
             // A public health check does not make up for the rest.
             None if unauthorized * 2 > tested().count() => Verdict::Unauthorized,
+            None if self.shortfall().is_some() => Verdict::NothingTested,
             None => Verdict::NoErrorsFound,
         };
         self.verdict = if self.verdict <= Verdict::Unauthorized && self.cut_short { self.verdict } else { own };
+    }
+
+    /// How many operations refusals or a rate limit kept the run from, and of how many, if that is most of them. One
+    /// that answers 404 for lack of an id counts neither way.
+    pub fn shortfall(&self) -> Option<(usize, usize)> {
+        let (mut kept_from, mut total) = (0, 0);
+        for (index, operation) in self.operations.iter().enumerate() {
+            let replies = operation.replies.by_class;
+            let got_through = replies.success + replies.failure > 0 || operation.redirects_as_declared;
+            let lacks_an_id = operation.path.contains('{')
+                && operation.refusal.as_ref().is_some_and(|refusal| matches!(refusal.status, 404 | 410));
+            let is_kept_from = match operation.state {
+                _ if self.shard.is_some_and(|shard| !shard.holds(index)) => continue,
+                State::Tested if got_through => false,
+                State::Tested if !lacks_an_id => true,
+                State::NotReached if !self.told_to_wait.is_null() => true,
+                _ => continue,
+            };
+            total += 1;
+            kept_from += usize::from(is_kept_from);
+        }
+        (kept_from * 2 > total).then_some((kept_from, total))
     }
 
     /// Joins all the shards of one run.
@@ -174,6 +197,9 @@ impl Report {
         let mut unjudged = Unjudged::default();
         [&self.not_checked, &other.not_checked].into_iter().for_each(|list| unjudged.add_all(list));
         self.not_checked = unjudged.list();
+        if self.told_to_wait.is_null() {
+            self.told_to_wait = other.told_to_wait;
+        }
         self.findings.append(&mut other.findings);
         self.leftovers.append(&mut other.leftovers);
         self.last_in_flight.append(&mut other.last_in_flight);

@@ -13,7 +13,7 @@ use super::schedule::{Next, Turn};
 use super::send::{Errand, Sent};
 use super::tally::Phase;
 use crate::faults::Past;
-use crate::generate::{Dice, Draft, Hazard, Purpose, Series, Sources, StrategyKind};
+use crate::generate::{Dice, Draft, Purpose, Series, Sources, StrategyKind};
 use crate::openapi::Operation;
 
 /// Successes after which an operation is probed with whatever ids it took.
@@ -68,9 +68,7 @@ impl Campaign {
 
     fn take(&self, turn: &Turn, seat: &Seat, ranked: &Sources) {
         let (operation, strategies) = (self.operation(turn.operation), &self.generator.brief.plan.strategies);
-        if self.generator.hazard(operation, false) == Some(Hazard::Wipes) && !self.may_wipe(operation, turn) {
-            return;
-        }
+
         let mut dice = self.dice(operation, ranked, (0, turn.number));
         let Ok(strategy) = strategies.choose_weighted(&mut dice.rng, |strategy| u32::from(strategy.share)) else {
             return;
@@ -105,26 +103,6 @@ impl Campaign {
             self.schedule.lock().close(operation.index);
         }
         None
-    }
-
-    /// A DELETE that names no one thing is sent only if its list was empty when the run began, and seldom.
-    fn may_wipe(&self, operation: &Operation, turn: &Turn) -> bool {
-        let shape = &self.api.document.resource(operation.index).shape;
-        let list = self
-            .api
-            .document
-            .operations
-            .iter()
-            .find(|other| other.method == "GET" && self.api.document.resource(other.index).shape == *shape);
-        let was_empty = self.steers && list.is_some_and(|list| self.states[list.index].lock().was_empty_at_first);
-        if !was_empty {
-            self.tally.lock().untestable(operation.index, Hazard::Wipes.reason().into());
-        }
-        // It takes every other operation's things with it.
-        if !was_empty || turn.number > 12 {
-            self.schedule.lock().close(operation.index);
-        }
-        was_empty
     }
 
     /// What a seed alone decides: each target in its order, then chance.

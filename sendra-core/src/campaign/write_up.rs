@@ -45,9 +45,7 @@ fn body(headers: &Headers, bytes: &[u8], most: usize) -> Value {
 
 impl Campaign {
     pub(super) fn write_up(&self, fault: &Fault, draft: &Draft, exchange: &Exchange) -> Value {
-        let (redactor, most, mut exchange) =
-            (self.redactor(), self.settings().report.most_body_bytes_kept, exchange.clone());
-        redactor.exchange(&mut exchange);
+        let ((exchange, redactor), most) = (self.masked(exchange), self.settings().report.most_body_bytes_kept);
         let report = FaultReport::new(fault, &self.operation(draft.operation).name, &exchange, &redactor);
         let sent = &exchange.request;
         let mut request = json!({"method": sent.method, "url": sent.url, "headers": sent.headers});

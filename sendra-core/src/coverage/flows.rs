@@ -9,7 +9,8 @@ use serde_json::Value;
 
 use super::report::{Kind, Row};
 use crate::exchange::{Exchange, Response};
-use crate::openapi::{Document, Operation, plain, split_name};
+use crate::openapi::{Document, Operation};
+use crate::resources::{plain, split_name};
 use crate::text::json::{hash, is_scalar, text};
 
 const FLOWS: [&str; 4] = ["read", "list", "update", "delete"];

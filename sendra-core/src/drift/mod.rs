@@ -3,6 +3,7 @@
 mod assertions;
 mod body;
 mod headers;
+mod masked;
 mod noise;
 mod pairing;
 mod snapshot;
@@ -23,6 +24,7 @@ use crate::openapi::{Document, Operation};
 use crate::schema::{Id, Schemas};
 use crate::text::yaml::is_default;
 pub(crate) use assertions::rate_assertion;
+pub(crate) use masked::{Concealer, align, fits_masked, masked_places};
 pub use noise::{Noise, Snapshotting};
 pub(crate) use snapshot::portable;
 pub use snapshot::{Snapshot, Snapshots};
@@ -81,6 +83,14 @@ pub struct Assessment {
     pub value_changes: Vec<String>,
     /// What the lists do not say, in words. No reason holds a value from a body or header.
     pub reasons: Vec<String>,
+}
+
+impl Assessment {
+    /// All its paths and reasons, in which a member's name may be a secret.
+    pub(crate) fn texts(&mut self) -> impl Iterator<Item = &mut String> {
+        let Self { added_fields, removed_fields, type_changes, value_changes, reasons } = self;
+        [added_fields, removed_fields, type_changes, value_changes, reasons].into_iter().flatten()
+    }
 }
 
 /// Gathers changes into one rating.
@@ -149,11 +159,10 @@ pub enum Body {
 impl Reply {
     /// Leaves out the headers that vary by themselves or follow from the body.
     pub fn of(response: &Response) -> Self {
-        let is_text = response.encoding() != encoding_rs::UTF_8 || std::str::from_utf8(response.body()).is_ok();
         let is_labelled_json = media::syntax(response.headers.get("content-type").unwrap_or_default()) == Syntax::Json;
         let body = match crate::text::json::parse_exact(&response.text()) {
             Ok(value) if is_labelled_json || value.is_object() || value.is_array() => Body::Json(value),
-            _ if is_text => Body::Text(response.text().split_inclusive('\n').map(str::to_owned).collect()),
+            _ if response.is_text() => Body::Text(response.text().split_inclusive('\n').map(str::to_owned).collect()),
             _ => Body::Sha256(crate::text::sha256(response.body())),
         };
         Self { status: response.status, headers: headers::telling(&response.headers), body }

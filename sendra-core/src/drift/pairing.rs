@@ -5,10 +5,8 @@ use rustc_hash::FxHashMap;
 use serde_json::Value;
 
 use super::noise::{Mark, Marks};
+use crate::resources::TELLING_APART;
 use crate::text::json::{equal, fingerprint, fingerprint_with, hash, type_name};
-
-/// The members that tell the elements of a list apart, the surest first.
-pub(super) const ID_NAMES: [&str; 5] = ["id", "_id", "uuid", "key", "name"];
 
 /// A member's name, or an index.
 pub(super) type Step<'v> = Result<&'v str, usize>;
@@ -50,7 +48,7 @@ impl Pairing {
         let member = |value: &Value, name: &str| {
             value.get(name).filter(|id| !marks.of(id).ignored).map(|id| hash(&(name, fingerprint(id))))
         };
-        let id = |value: &Value| ID_NAMES.iter().find_map(|name| member(value, name));
+        let id = |value: &Value| TELLING_APART.iter().find_map(|name| member(value, name));
         let by_key = |(step, _): Element| step.ok().map(|key| hash(&key));
         let is_like_scalar = |&at: &usize| {
             !old[at].1.is_object() && !old[at].1.is_array() && type_name(old[at].1) == type_name(new[at].1)

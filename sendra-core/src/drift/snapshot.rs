@@ -6,9 +6,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::volatile::Evidence;
-use super::{Body, FailureInfo, Noise, Reply};
-use crate::exchange::{Exchange, MASK, Redactor, Response, is_safe_method, media};
-use crate::text::names_secret;
+use super::{Body, Concealer, FailureInfo, Noise, Reply, masked};
+use crate::exchange::{Exchange, Response, is_safe_method, media};
+use crate::text::json::each_leaf;
 use crate::text::yaml::is_default;
 
 /// The content of a snapshot file.
@@ -80,7 +80,7 @@ impl Snapshot {
         reply: Reply,
         (exchange, twin): (&Exchange, Option<&Response>),
         (variables, given): (&[String], &Noise),
-        redactors: &[&Redactor],
+        concealer: &Concealer,
     ) -> (Self, Option<FailureInfo>) {
         let origin = exchange.request.url_parts().0;
         let is_write = twin.is_none() && !is_safe_method(&exchange.request.method);
@@ -93,7 +93,9 @@ impl Snapshot {
             // An equal body has nothing to teach, and a large one is costly to parse.
             let is_same = exchange.response().is_some_and(|first| first.body() == twin.body());
             let head = Response::new(twin.status, twin.headers.clone(), "");
-            (portable(if is_same { &head } else { twin }, origin, redactors), is_same)
+            let mut twin = portable(if is_same { &head } else { twin }, origin);
+            concealer.conceal(&mut twin);
+            (twin, is_same)
         });
         let twin_body = twin.as_ref().filter(|(_, is_same)| !is_same).map(|(twin, _)| twin);
         let twin_headers = twin.as_ref().map(|(twin, _)| &twin.headers);
@@ -110,15 +112,15 @@ const HOST: &str = "{{host}}";
 /// Whether [`portable`] has replaced a part of a value, whose format can then no longer be judged.
 pub(super) fn has_stand_in(value: &Value) -> bool {
     match value {
-        Value::String(text) => [ORIGIN, HOST, MASK].iter().any(|stand_in| text.contains(stand_in)),
+        Value::String(text) => text.contains(ORIGIN) || text.contains(HOST) || masked::has_stand_in(text),
         Value::Array(items) => items.iter().any(has_stand_in),
         Value::Object(map) => map.values().any(has_stand_in),
         _ => false,
     }
 }
 
-/// A reply without what ties it to one server or one user.
-pub(crate) fn portable(response: &Response, origin: &str, redactors: &[&Redactor]) -> Reply {
+/// A reply without what ties it to one server.
+pub(crate) fn portable(response: &Response, origin: &str) -> Reply {
     let mut reply = Reply::of(response);
     let host = origin.rsplit('/').next().unwrap_or_default();
     let clean = |text: &mut String| {
@@ -126,39 +128,19 @@ pub(crate) fn portable(response: &Response, origin: &str, redactors: &[&Redactor
         if !host.is_empty() && text.len() >= host.len() && text.contains(host) {
             *text = text.replace(origin, ORIGIN).replace(if host.contains(':') { host } else { origin }, HOST);
         }
-        redactors.iter().for_each(|redactor| redactor.text(text));
     };
-    for (name, value) in &mut reply.headers {
-        if names_secret(name) && name != "set-cookie" && !name.starts_with("access-control") {
-            *value = MASK.into()
-        } else {
-            clean(value)
-        }
-    }
+    reply.headers.values_mut().for_each(clean);
     match &mut reply.body {
         Body::Json(value) => {
-            clean_json(value, &clean);
-            redactors.iter().for_each(|redactor| redactor.json(value));
+            each_leaf(value, &mut |leaf| {
+                if let Value::String(text) = leaf {
+                    clean(text);
+                }
+            });
             value.sort_all_objects();
         }
-        Body::Text(lines) => {
-            let mut text = lines.concat();
-            clean(&mut text);
-            *lines = text.split_inclusive('\n').map(str::to_owned).collect();
-        }
+        Body::Text(lines) => masked::change_lines(lines, clean),
         Body::Sha256(_) => {}
     }
     reply
-}
-
-/// A reply may hold credentials that the run never used, and so does not know: their names give them away.
-fn clean_json(value: &mut Value, clean: &impl Fn(&mut String)) {
-    match value {
-        Value::String(text) => clean(text),
-        Value::Array(items) => items.iter_mut().for_each(|item| clean_json(item, clean)),
-        Value::Object(map) => map.iter_mut().for_each(|(name, member)| {
-            if member.is_string() && names_secret(name) { *member = MASK.into() } else { clean_json(member, clean) }
-        }),
-        _ => {}
-    }
 }

@@ -5,8 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::{Map, Value};
 
 use super::noise::{Mark, Marks};
-use super::pairing::{Element, ID_NAMES, Pairing, elements};
+use super::pairing::{Element, Pairing, elements};
 use super::{Noise, steady};
+use crate::resources::TELLING_APART;
 use crate::text::json::{equal, fingerprint, fingerprint_with, is_scalar, push_member};
 
 /// A field that varies in more elements than this is taken to vary in all.
@@ -114,7 +115,11 @@ impl Search<'_> {
         let mut pairs: Vec<_> = partners.map(|((at, ..), partner)| (*at, likely[partner].1)).collect();
         // Where some ids stay, an element with another id is another thing.
         let id = |(_, value): &Element| {
-            ID_NAMES.iter().find_map(|name| value.get(name)).filter(|id| !self.marks.of(id).ignored).map(fingerprint)
+            TELLING_APART
+                .iter()
+                .find_map(|name| value.get(name))
+                .filter(|id| !self.marks.of(id).ignored)
+                .map(fingerprint)
         };
         let old_ids: BTreeSet<_> = first.iter().filter_map(id).collect();
         if second.iter().filter_map(id).any(|id| old_ids.contains(&id)) {
@@ -135,7 +140,7 @@ fn has_fresh_ids(first: &Map<String, Value>, second: &Map<String, Value>) -> boo
 
 /// A filter that finds an element wherever it moves to.
 fn by_id(first: &Value, second: &Value) -> Option<String> {
-    ID_NAMES.iter().find_map(|name| {
+    TELLING_APART.iter().find_map(|name| {
         let id = first.get(name).filter(|id| (id.is_string() || id.is_i64()) && second.get(name) == Some(id))?;
         Some(format!("?@.{name} == {id}"))
     })

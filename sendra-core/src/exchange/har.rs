@@ -5,6 +5,7 @@ use std::fmt;
 use std::fs::File;
 use std::io::{self, BufReader, Write};
 use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
 
 use base64::prelude::*;
 use serde::de::{self, DeserializeSeed, IgnoredAny, MapAccess, SeqAccess, Visitor};
@@ -96,6 +97,10 @@ impl From<Entry> for Exchange {
         let EntryRequest { mut method, mut url, mut headers, post_data } = request;
         method.make_ascii_uppercase();
         url.truncate(url.find('#').unwrap_or(url.len()));
+        // HTTP/2 sends each cookie in a line of its own, and HTTP/1.1 allows only one line.
+        if headers.all("cookie").nth(1).is_some() {
+            headers.set("cookie", headers.all("cookie").collect::<Vec<_>>().join("; "));
+        }
         let body = post_data.and_then(|content| content.into_bytes(&mut headers));
         let reply = response.and_then(|EntryResponse { status, mut headers, content }| {
             let is_decoded = content.as_ref().is_some_and(|content| content.encoding.as_deref() != Some("base64"));
@@ -199,8 +204,25 @@ impl Writer {
     }
 }
 
-/// One exchange, already redacted, as the text of an entry.
+/// One exchange, already redacted, as the text of its entries: one for each redirect, and one for the reply.
 pub fn entry(exchange: &Exchange) -> String {
+    let no_reply = Response::default();
+    let (mut sent, got) = (&exchange.request, exchange.response().unwrap_or(&no_reply));
+    let mut entries = Vec::new();
+    for redirect in &got.redirects {
+        let hop = Response::new(redirect.status, redirect.headers.clone(), "");
+        entries.push(single_entry(sent, &hop, exchange.sent_at, Duration::ZERO));
+        sent = &redirect.next;
+    }
+    entries.push(single_entry(sent, got, exchange.sent_at, exchange.elapsed));
+    entries.join(",\n")
+}
+
+fn listed<N: AsRef<str>, V: AsRef<str>>(pairs: impl Iterator<Item = (N, V)>) -> Value {
+    pairs.map(|(name, value)| json!({"name": name.as_ref(), "value": value.as_ref()})).collect()
+}
+
+fn single_entry(sent: &Prepared, got: &Response, sent_at: SystemTime, elapsed: Duration) -> String {
     let content = |headers: &Headers, bytes: &[u8], encoding_key: &str| {
         let text = std::str::from_utf8(bytes).map_or_else(|_| Cow::from(BASE64_STANDARD.encode(bytes)), Cow::from);
         let mut content = json!({"mimeType": headers.get("content-type").unwrap_or_default(), "text": text});
@@ -209,22 +231,20 @@ pub fn entry(exchange: &Exchange) -> String {
         }
         content
     };
-    let (sent, no_reply) = (&exchange.request, Response::default());
-    let got = exchange.response().unwrap_or(&no_reply);
-    let query: Vec<Value> = url::form_urlencoded::parse(sent.url_parts().2.as_bytes())
-        .map(|(name, value)| json!({"name": name, "value": value}))
-        .collect();
-    let millis = exchange.elapsed.as_secs_f64() * 1000.0;
+    let query = listed(url::form_urlencoded::parse(sent.url_parts().2.as_bytes()));
+    let millis = elapsed.as_secs_f64() * 1000.0;
     let mut entry = json!({
-        "startedDateTime": jiff::Timestamp::try_from(exchange.sent_at).unwrap_or_default(),
+        "startedDateTime": jiff::Timestamp::try_from(sent_at).unwrap_or_default(),
         "time": millis,
         "request": {
-            "method": sent.method, "url": sent.url, "httpVersion": "HTTP/1.1", "cookies": [], "headers": sent.headers,
+            "method": sent.method, "url": sent.url, "httpVersion": "HTTP/1.1", "cookies": listed(sent.headers.cookies()),
+            "headers": sent.headers,
             "queryString": query, "headersSize": -1, "bodySize": sent.bytes().len(),
         },
         "response": {
-            "status": got.status, "statusText": got.status_text(), "httpVersion": "HTTP/1.1", "cookies": [],
-            "headers": got.headers, "content": content(&got.headers, got.body(), "encoding"),
+            "status": got.status, "statusText": got.status_text(), "httpVersion": "HTTP/1.1",
+            "cookies": listed(got.headers.set_cookies()), "headers": got.headers,
+            "content": content(&got.headers, got.body(), "encoding"),
             "redirectURL": got.headers.get("location").unwrap_or_default(), "headersSize": -1, "bodySize": -1,
         },
         "cache": {},

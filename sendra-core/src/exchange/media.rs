@@ -46,6 +46,12 @@ pub fn syntax(media_type: &str) -> Syntax {
     }
 }
 
+/// Whether bodies of a media type are one JSON value to a line.
+pub(crate) fn is_json_lines(media_type: &str) -> bool {
+    let subtype = essence(media_type).rsplit(['/', '-']).next().unwrap_or_default();
+    ["ndjson", "jsonl", "jsonlines"].iter().any(|known| subtype.eq_ignore_ascii_case(known))
+}
+
 /// How closely a declared type or range names an actual type, if it covers it at all.
 pub(crate) fn fit(declared: &str, actual: &str) -> Option<u8> {
     let (declared, actual) = (essence(declared), essence(actual));

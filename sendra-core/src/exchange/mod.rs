@@ -8,6 +8,7 @@ pub mod media;
 pub(crate) mod multipart;
 pub(crate) mod named;
 mod redact;
+mod secrets;
 mod spellings;
 mod status;
 
@@ -15,13 +16,16 @@ use std::borrow::Cow;
 use std::sync::OnceLock;
 use std::time::{Duration, SystemTime};
 
+use encoding_rs::Encoding;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub(crate) use address::{last_segment, split_url};
 pub use headers::{Header, Headers};
-pub(crate) use redact::{MASK, Secrets};
-pub use redact::{Redactor, Secret};
+pub(crate) use redact::labelled_mask;
+pub use redact::{MASK, Redactor};
+pub use secrets::Secret;
+pub(crate) use secrets::Secrets;
 pub use status::StatusPattern;
 
 /// A request ready to send: nothing in it is a template any more.
@@ -67,6 +71,12 @@ pub struct Redirect {
     pub status: u16,
     /// The absolute URL it led to.
     pub location: String,
+    /// Its headers.
+    #[serde(skip)]
+    pub(crate) headers: Headers,
+    /// The request that followed it.
+    #[serde(skip)]
+    pub(crate) next: Prepared,
 }
 
 /// A reply.
@@ -120,18 +130,28 @@ impl Response {
         (self.json, self.exact_json) = Default::default();
     }
 
-    /// The body in its declared character set, or UTF-8. Bad bytes become U+FFFD.
+    /// The body as text, without a byte-order mark. Bad bytes become U+FFFD.
     pub fn text(&self) -> Cow<'_, str> {
-        self.encoding().decode_without_bom_handling(&self.body).0
+        self.encoding().decode_with_bom_removal(&self.body).0
     }
 
-    pub(crate) fn encoding(&self) -> &'static encoding_rs::Encoding {
-        let label = self
-            .headers
-            .get("content-type")
-            .filter(|_| !self.is_decoded)
-            .and_then(|value| media::parameter(value, "charset"));
-        label.and_then(|label| encoding_rs::Encoding::for_label(label.as_bytes())).unwrap_or(encoding_rs::UTF_8)
+    /// By the byte-order mark, the `charset` or the XML declaration, in the order of RFC 7303. Else UTF-8.
+    pub(crate) fn encoding(&self) -> &'static Encoding {
+        let marked = Encoding::for_bom(&self.body).map(|(encoding, _)| encoding);
+        let charset = self.headers.get("content-type").and_then(|value| media::parameter(value, "charset"));
+        let labelled = || Encoding::for_label(charset?.as_bytes());
+        let declared = marked.or_else(labelled).or_else(|| crate::text::xml::declared_encoding(&self.body));
+        declared.filter(|_| !self.is_decoded).unwrap_or(encoding_rs::UTF_8)
+    }
+
+    /// Whether [`Self::text`] loses nothing of the body.
+    pub(crate) fn is_text(&self) -> bool {
+        self.encoding() != encoding_rs::UTF_8 || std::str::from_utf8(&self.body).is_ok()
+    }
+
+    /// The names and values of the cookies that it sets, after those of the redirects that led to it.
+    pub(crate) fn set_cookies(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.redirects.iter().map(|redirect| &redirect.headers).chain([&self.headers]).flat_map(Headers::set_cookies)
     }
 
     /// The body as JSON, parsed once whatever its content type.
@@ -211,12 +231,21 @@ pub struct Exchange {
     pub elapsed: Duration,
     /// What the sender expected.
     pub intent: Intent,
+    /// The generator chose its values.
+    pub(crate) is_generated: bool,
 }
 
 impl Exchange {
     /// An exchange that was not timed.
     pub fn new(request: Prepared, reply: Result<Response, NoReply>) -> Self {
-        Self { request, reply, sent_at: SystemTime::UNIX_EPOCH, elapsed: Duration::ZERO, intent: Intent::Unknown }
+        Self {
+            request,
+            reply,
+            sent_at: SystemTime::UNIX_EPOCH,
+            elapsed: Duration::ZERO,
+            intent: Intent::Unknown,
+            is_generated: false,
+        }
     }
 
     /// The reply, if there was one.

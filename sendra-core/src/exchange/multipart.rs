@@ -13,11 +13,39 @@ pub(crate) struct Part {
     pub content: Vec<u8>,
 }
 
+/// The media type that a file's name suggests. A file part without one would count as plain text.
+pub(crate) fn type_of_file(filename: &str) -> String {
+    mime_guess::from_path(filename).first_raw().unwrap_or("application/octet-stream").to_owned()
+}
+
+fn is_free(boundary: &str, parts: &[Part]) -> bool {
+    parts.iter().all(|part| memmem::find(&part.content, format!("--{boundary}").as_bytes()).is_none())
+}
+
 /// The content type and bytes. The boundary depends on the content alone, so equal parts give equal bytes.
 pub(crate) fn write(parts: &[Part]) -> (String, Vec<u8>) {
-    let is_free =
-        |boundary: &String| parts.iter().all(|part| memmem::find(&part.content, boundary.as_bytes()).is_none());
-    let boundary = (0_u32..).map(|n| format!("sendra-boundary-{n}")).find(is_free).unwrap_or_default();
+    let candidates = (0_u32..).map(|n| format!("sendra-boundary-{n}"));
+    let boundary = { candidates }.find(|boundary| is_free(boundary, parts)).unwrap_or_default();
+    (format!("multipart/form-data; boundary={boundary}"), framed(&boundary, parts))
+}
+
+/// As [`write`], under a Content-Type that the user may have written: its boundary is used, or else one is added.
+pub(crate) fn write_as(content_type: Option<&str>, parts: &[Part]) -> Result<(String, Vec<u8>), String> {
+    let Some(own) = content_type else { return Ok(write(parts)) };
+    if let Some(boundary) = media::parameter(own, "boundary") {
+        if !is_free(boundary, parts) {
+            return Err(format!("a part holds the boundary `{boundary}`; leave it out of the Content-Type"));
+        }
+        return Ok((own.to_owned(), framed(boundary, parts)));
+    }
+    let (usual, bytes) = write(parts);
+    if media::syntax(own) != media::Syntax::Multipart {
+        return Ok((own.to_owned(), bytes));
+    }
+    Ok((usual.replacen("multipart/form-data", own.trim_end_matches([';', ' ']), 1), bytes))
+}
+
+fn framed(boundary: &str, parts: &[Part]) -> Vec<u8> {
     let quoted = |text: &str| text.replace('"', "%22").replace('\r', "%0D").replace('\n', "%0A");
     let mut body = Vec::new();
     for part in parts {
@@ -29,7 +57,7 @@ pub(crate) fn write(parts: &[Part]) -> (String, Vec<u8>) {
         body.extend([head.as_bytes(), b"\r\n\r\n", &part.content, b"\r\n"].concat());
     }
     body.extend(format!("--{boundary}--\r\n").bytes());
-    (format!("multipart/form-data; boundary={boundary}"), body)
+    body
 }
 
 pub(crate) fn read(content_type: &str, body: &[u8]) -> Option<Vec<Part>> {

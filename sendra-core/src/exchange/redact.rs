@@ -1,196 +1,122 @@
-//! The one redactor. [`Secrets`] gathers what must not be shown, and a [`Redactor`] masks it.
+//! Masks secrets, once, in what is about to be shown or stored. Nothing is ever judged after that.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fmt;
+use std::ops::Range;
+use std::sync::Arc;
 
-use aho_corasick::{AhoCorasick, MatchKind};
-use base64::prelude::*;
-use parking_lot::RwLock;
-use serde::{Deserialize, Serialize};
+use aho_corasick::AhoCorasick;
 use serde_json::Value;
 
+use super::secrets::{SHORTEST, is_credential_header};
 use super::spellings::spellings;
-use super::{Exchange, Headers, Prepared, Response};
-use crate::text::{ELLIPSIS, json, sounds_secret};
+use super::{Exchange, Headers, Prepared, Response, Secrets, named};
+use crate::text::{ELLIPSIS, json, long};
 
-/// What stands in place of a secret.
+/// What stands in place of a secret. A dot and the secret's name may follow it.
 pub const MASK: &str = "REDACTED-AUTH";
 
-/// A shorter secret would match by chance, so it is masked only where it was put.
-const SHORTEST: usize = 4;
-
-/// Text that debug output cannot show.
-#[derive(Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize, schemars::JsonSchema)]
-#[serde(transparent)]
-pub struct Secret(pub String);
-
-impl fmt::Debug for Secret {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(MASK)
-    }
+/// The mask of a secret that has a name, by which two of them can be told apart.
+pub(crate) fn labelled_mask(name: &str) -> String {
+    format!("{MASK}.{}", name.replace(|c: char| !c.is_ascii_alphanumeric() && !"-._~".contains(c), "_"))
 }
 
-#[derive(Default, Clone)]
-struct Known {
-    /// Each secret with its mask.
-    values: BTreeMap<String, String>,
-    /// Values that only their names give away, and which other files may hold as plain data.
-    guesses: BTreeSet<String>,
-    /// Lower-case names of the headers and query parameters where secrets were put.
-    places: BTreeSet<String>,
+/// Finds some secrets in all their spellings.
+struct Finder {
+    automaton: AhoCorasick,
+    /// Sorted, so that a spelling can be found by its start.
+    spellings: Vec<String>,
+    masks: Vec<Arc<str>>,
 }
 
-/// The secrets of a run, gathered from every worker.
-#[derive(Default)]
-pub struct Secrets(RwLock<Known>);
-
-impl Secrets {
-    /// Notes a secret.
-    pub fn add(&self, value: &str) {
-        self.add_as(value, MASK);
-    }
-
-    /// Notes a secret with a mask of its own.
-    pub fn add_as(&self, value: &str, mask: &str) {
-        if !Self::is_short(value) && !self.0.read().values.contains_key(value) {
-            self.0.write().values.insert(value.to_owned(), mask.to_owned());
+impl Finder {
+    fn new<'a>(secrets: impl Iterator<Item = (&'a str, &'a str)>) -> Option<Arc<Self>> {
+        let mut all = BTreeMap::new();
+        for (secret, mask) in secrets {
+            let mask = Arc::<str>::from(mask);
+            all.extend(spellings(secret).into_iter().map(|spelling| (spelling, mask.clone())));
         }
+        let (spellings, masks): (Vec<_>, Vec<_>) = all.into_iter().unzip();
+        let automaton = if spellings.is_empty() { None } else { AhoCorasick::new(&spellings).ok() };
+        Some(Arc::new(Self { automaton: automaton?, spellings, masks }))
     }
 
-    /// Notes the secret in a header or query parameter, and the place itself.
-    pub fn add_at(&self, name: &str, value: &str, mask: &str) {
-        let name = name.to_ascii_lowercase();
-        match value.split_once(' ') {
-            Some((scheme, token)) if name.ends_with("authorization") => {
-                self.add_as(token, mask);
-                let login = BASE64_STANDARD.decode(token).ok().filter(|_| scheme.eq_ignore_ascii_case("basic"));
-                let login = login.and_then(|login| String::from_utf8(login).ok()).unwrap_or_default();
-                // A password equal to the user's name would mask that name in every URL and reply.
-                if let Some((_, password)) = login.split_once(':').filter(|(user, password)| user != password) {
-                    self.add_as(password, mask);
-                }
-            }
-            // Beside the session, cookies hold short settings such as `theme=dark`.
-            _ if name == "cookie" => value
-                .split(';')
-                .filter_map(|pair| pair.split_once('='))
-                .filter(|(name, value)| value.len() >= 8 || sounds_secret(name))
-                .for_each(|(_, value)| self.add_as(value, mask)),
-            _ => self.add_as(value, mask),
-        }
-        if !self.0.read().places.contains(&name) {
-            self.0.write().places.insert(name);
-        }
-    }
-
-    /// Notes the value of every header whose name suggests a credential.
-    pub fn add_headers<'a>(&self, headers: impl Iterator<Item = (&'a str, &'a str)>) {
-        let is_credential = |name: &str| sounds_secret(name) && !name.eq_ignore_ascii_case("idempotency-key");
-        headers.filter(|(name, _)| is_credential(name)).for_each(|(name, value)| self.add_at(name, value, MASK));
-    }
-
-    /// Notes a value that only its name gives away.
-    pub(crate) fn add_guess(&self, value: String) {
-        if !self.0.read().guesses.contains(&value) {
-            self.0.write().guesses.insert(value);
-        }
-    }
-
-    /// Takes the guesses so far for certain.
-    pub(crate) fn confirm_guesses(&self) {
-        let guesses = std::mem::take(&mut self.0.write().guesses);
-        guesses.iter().for_each(|value| self.add(value));
-    }
-
-    /// Notes the password and the keys in a URL.
-    pub fn add_url(&self, url: &str) {
-        self.add_password_in(url);
-        super::named::in_query(url).iter().for_each(|value| self.add(value));
-    }
-
-    pub(crate) fn add_password_in(&self, url: &str) {
-        let origin = super::split_url(url).0;
-        let login = origin.rsplit_once('@').and_then(|(login, _)| login.split_once("//")?.1.split_once(':'));
-        login.filter(|(user, password)| user != password).inspect(|(_, password)| self.add(password));
-    }
-
-    /// Whether a secret is too short to be masked by its value.
-    pub(crate) fn is_short(value: &str) -> bool {
-        value.chars().nth(SHORTEST - 1).is_none()
-    }
-
-    /// Whether a header holds a credential, and so must stay within its origin.
-    pub(crate) fn is_in_header(&self, name: &str, value: &str) -> bool {
-        let known = self.0.read();
-        sounds_secret(name)
-            || known.places.contains(&name.to_ascii_lowercase())
-            || known.values.keys().chain(&known.guesses).any(|secret| value.contains(secret))
-    }
-
-    /// Changes whenever a secret is added.
-    pub(crate) fn generation(&self) -> usize {
-        let known = self.0.read();
-        known.values.len() + known.guesses.len() + known.places.len()
-    }
-
-    /// A redactor for the secrets known now.
-    pub fn redactor(&self) -> Redactor {
-        let known = self.0.read().clone();
-        Redactor::new(known.guesses.iter(), &known.values, known.places)
-    }
-
-    /// For one file's guesses, to go before [`Self::redactor_without_guesses`]. It takes along the secrets that hold
-    /// one of them, which would else be masked only in part.
-    pub(crate) fn redactor_of(&self, guesses: &BTreeSet<&String>) -> Redactor {
-        let known = self.0.read();
-        let holders = known.values.iter().filter(|(value, _)| guesses.iter().any(|guess| value.contains(*guess)));
-        let holders = holders.map(|(value, mask)| (value.clone(), mask.clone())).collect();
-        Redactor::new(guesses.iter().copied(), &holders, BTreeSet::new())
-    }
-
-    /// For snapshots, which must not depend on what other files of the run call a secret.
-    pub(crate) fn redactor_without_guesses(&self) -> Redactor {
-        let known = self.0.read().clone();
-        Redactor::new(std::iter::empty(), &known.values, known.places)
+    fn first_from(&self, start: &str) -> Option<&String> {
+        self.spellings.get(self.spellings.partition_point(|spelling| spelling.as_str() < start))
     }
 }
 
 /// Masks secrets in values, before they are written anywhere. The default masks nothing.
-#[derive(Default)]
+#[derive(Default, Clone)]
 pub struct Redactor {
-    active: bool,
-    finder: Option<AhoCorasick>,
-    /// Sorted, so that a form can be found by its start.
-    forms: Vec<String>,
-    masks: Vec<String>,
-    places: BTreeSet<String>,
+    is_active: bool,
+    finders: Vec<Arc<Finder>>,
+    places: Arc<BTreeSet<String>>,
 }
 
 impl Redactor {
-    fn new<'a>(
-        guesses: impl Iterator<Item = &'a String>,
-        values: &'a BTreeMap<String, String>,
-        places: BTreeSet<String>,
-    ) -> Self {
-        let forms: BTreeMap<_, _> = guesses
-            .map(|value| (value, MASK))
-            .chain(values.iter().map(|(value, mask)| (value, mask.as_str())))
-            .flat_map(|(value, mask)| spellings(value).into_iter().map(move |form| (form, mask.to_owned())))
-            .collect();
-        let (forms, masks): (Vec<_>, Vec<_>) = forms.into_iter().unzip();
-        let finder = (!forms.is_empty())
-            .then(|| AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(&forms).ok())
-            .flatten();
-        Self { active: true, finder, forms, masks, places }
+    pub(super) fn new<'a>(secrets: impl Iterator<Item = (&'a str, &'a str)>, places: BTreeSet<String>) -> Self {
+        Self { is_active: true, finders: Finder::new(secrets).into_iter().collect(), places: places.into() }
+    }
+
+    /// One that knows no secret yet.
+    pub(crate) fn empty() -> Self {
+        Self { is_active: true, ..Self::default() }
+    }
+
+    /// One that masks these too.
+    pub(crate) fn with(&self, secrets: &[String]) -> Self {
+        let is_known = |secret: &String| self.finders.iter().any(|finder| finder.first_from(secret) == Some(secret));
+        let new = secrets.iter().filter(|secret| self.is_active && !Secrets::is_short(secret) && !is_known(secret));
+        let mut wider = self.clone();
+        wider.finders.extend(Finder::new(new.map(|secret| (secret.as_str(), MASK))));
+        wider
+    }
+
+    /// One that also masks what an exchange's own names give away.
+    pub(crate) fn with_named_in(&self, exchange: &Exchange) -> Self {
+        if self.is_active { self.with(&exchange.named_secrets()) } else { self.clone() }
+    }
+
+    /// Where secrets stand, with their masks. Those that overlap are one, so that no part of either is left.
+    fn find(&self, text: &[u8]) -> Vec<(Range<usize>, &str)> {
+        let mut found = Vec::new();
+        for finder in &self.finders {
+            let matches = finder.automaton.find_overlapping_iter(text);
+            found.extend(matches.map(|one| (one.range(), &*finder.masks[one.pattern()])));
+        }
+        found.sort_by_key(|(range, _)| (range.start, std::cmp::Reverse(range.end)));
+        found.dedup_by(|(next, _), (kept, _)| {
+            let overlaps = next.start < kept.end;
+            if overlaps {
+                kept.end = kept.end.max(next.end);
+            }
+            overlaps
+        });
+        found
+    }
+
+    fn is_in(&self, text: &str) -> bool {
+        self.finders.iter().any(|finder| finder.automaton.is_match(text))
+    }
+
+    /// Puts in the place of each secret what `stand_in` makes of it and its mask.
+    pub(crate) fn replace(&self, text: &mut String, stand_in: impl Fn(&str, &str) -> String) {
+        if !self.is_in(text) {
+            return;
+        }
+        let (mut replaced, mut done) = (String::with_capacity(text.len()), 0);
+        for (range, mask) in self.find(text.as_bytes()) {
+            replaced.push_str(&text[done..range.start]);
+            done = range.end;
+            replaced.push_str(&stand_in(&text[range], mask));
+        }
+        *text = replaced + &text[done..];
     }
 
     /// Masks text in place.
     pub fn text(&self, text: &mut String) {
-        let Some(finder) = &self.finder else { return };
-        if finder.is_match(text.as_str()) {
-            *text = finder.replace_all(text, &self.masks);
-        }
-        if text.contains(ELLIPSIS) {
+        self.replace(text, |_, mask| mask.to_owned());
+        if !self.finders.is_empty() && text.contains(ELLIPSIS) {
             *text = text.split_inclusive(ELLIPSIS).map(|piece| self.without_cut_secret(piece)).collect();
         }
     }
@@ -198,9 +124,7 @@ impl Redactor {
     /// Masks the start of a secret that was cut through to shorten a message.
     fn without_cut_secret(&self, piece: &str) -> String {
         let starts_a_secret = |tail: &str| {
-            self.forms
-                .get(self.forms.partition_point(|form| form.as_str() < tail))
-                .is_some_and(|form| form.starts_with(tail))
+            self.finders.iter().any(|finder| finder.first_from(tail).is_some_and(|spelling| spelling.starts_with(tail)))
         };
         let kept = piece.strip_suffix(ELLIPSIS).unwrap_or_default();
         let starts = kept.char_indices().rev().skip(SHORTEST - 1).take(8192).map(|(at, _)| at);
@@ -219,16 +143,14 @@ impl Redactor {
 
     /// Masks the keys, strings and numbers of a JSON value.
     pub fn json(&self, value: &mut Value) {
-        let Some(finder) = &self.finder else { return };
         match value {
+            _ if self.finders.is_empty() => {}
             Value::String(text) => self.text(text),
-            Value::Number(_) if self.forms.binary_search(&json::text(value).into_owned()).is_ok() => {
-                *value = MASK.into()
-            }
+            Value::Number(_) if self.is_in(&json::text(value)) => *value = self.masked(&json::text(value)).into(),
             Value::Array(items) => items.iter_mut().for_each(|item| self.json(item)),
             Value::Object(map) => {
                 map.values_mut().for_each(|item| self.json(item));
-                if map.keys().any(|key| finder.is_match(key)) {
+                if map.keys().any(|key| self.is_in(key)) {
                     *map = std::mem::take(map).into_iter().map(|(key, item)| (self.masked(&key), item)).collect();
                 }
             }
@@ -238,25 +160,53 @@ impl Redactor {
 
     /// Masks what an assertion expected and found. `subject` is its header's name or its path.
     pub(crate) fn assertion_values(&self, subject: Option<&str>, values: [&mut Value; 2]) {
-        let is_secret_place = self.active && subject.is_some_and(|name| name.eq_ignore_ascii_case("set-cookie"));
+        let is_secret_place = self.is_active && subject.is_some_and(|name| name.eq_ignore_ascii_case("set-cookie"));
         values.into_iter().for_each(|value| {
             if is_secret_place && !value.is_null() { *value = MASK.into() } else { self.json(value) }
         });
     }
 
+    /// Masks a body. JSON stays JSON: only what is inside its strings changes, and a number becomes a string.
+    fn body_text(&self, text: &mut String) {
+        if !self.is_in(text) && !text.contains(['\\', ELLIPSIS]) {
+            return;
+        }
+        if serde_json::from_str::<serde::de::IgnoredAny>(text.trim_start_matches('\u{feff}')).is_err() {
+            return self.text(text);
+        }
+        let masked = |token: &str| {
+            let read =
+                if token.starts_with('"') { json::parse(token).ok()?.as_str()?.to_owned() } else { token.to_owned() };
+            let masked = self.masked(&read);
+            (masked != read).then(|| Value::from(masked).to_string())
+        };
+        *text = long::replace_tokens(text, masked).into_owned();
+        // A secret with a quote in it, put into JSON as text, lies across several strings.
+        self.replace(text, |found, mask| if found.contains('"') { mask } else { found }.to_owned());
+    }
+
     fn bytes(&self, bytes: &mut Vec<u8>) {
-        let Some(finder) = &self.finder else { return };
+        if self.finders.is_empty() {
+            return;
+        }
         *bytes = match String::from_utf8(std::mem::take(bytes)) {
             Ok(mut text) => {
-                self.text(&mut text);
+                self.body_text(&mut text);
                 text.into_bytes()
             }
-            Err(binary) => finder.replace_all_bytes(binary.as_bytes(), &self.masks),
+            Err(error) => {
+                let (binary, mut masked, mut done) = (error.into_bytes(), Vec::new(), 0);
+                for (range, mask) in self.find(&binary) {
+                    masked.extend([&binary[done..range.start], mask.as_bytes()].concat());
+                    done = range.end;
+                }
+                [&masked, &binary[done..]].concat()
+            }
         };
     }
 
     fn headers(&self, headers: &mut Headers) {
-        for header in headers.0.iter_mut().filter(|_| self.active) {
+        for header in headers.0.iter_mut().filter(|_| self.is_active) {
             self.text(&mut header.value);
             let name = header.name.to_ascii_lowercase();
             if name == "set-cookie" {
@@ -292,8 +242,12 @@ impl Redactor {
     /// Masks a reply.
     pub fn response(&self, response: &mut Response) {
         self.headers(&mut response.headers);
-        response.redirects.iter_mut().for_each(|redirect| self.url(&mut redirect.location));
-        if self.finder.is_none() {
+        for redirect in &mut response.redirects {
+            self.url(&mut redirect.location);
+            self.headers(&mut redirect.headers);
+            self.request(&mut redirect.next);
+        }
+        if self.finders.is_empty() {
             return;
         }
         // In another character set a secret has other bytes, so such a body is kept as UTF-8.
@@ -315,8 +269,27 @@ impl Redactor {
     }
 }
 
+impl Exchange {
+    /// The credentials that its names give away. Generated values are none, whatever they are called.
+    pub(crate) fn named_secrets(&self) -> Vec<String> {
+        let request = &self.request;
+        let mut found = self.response().map(named::in_response).unwrap_or_default();
+        if self.is_generated {
+            let sent = String::from_utf8_lossy(request.bytes());
+            found.retain(|value| !sent.contains(value) && !request.url.contains(value));
+        } else {
+            found.extend(named::in_request(request));
+            let headers = request.headers.iter().filter(|(name, _)| is_credential_header(name));
+            found.extend(headers.flat_map(|(name, value)| named::in_header(name, value)));
+        }
+        found
+    }
+}
+
 #[cfg(test)]
 mod tests {
+    use base64::prelude::*;
+
     use super::*;
 
     fn redactor(secret: &str) -> Redactor {
@@ -341,6 +314,15 @@ mod tests {
         for user in ["a", "ab", "abc"] {
             assert!(redactor.masked(&BASE64_STANDARD.encode(format!("{user}:p@ss/w ord\"é<"))).contains(MASK));
         }
+    }
+
+    #[test]
+    fn json_stays_valid_and_overlapping_secrets_leave_nothing() {
+        let redactor = redactor("1234").with(&["true".into(), "nabc".into(), "abcdef".into(), "defghi".into()]);
+        let mut body = br#"{"a": 12345, "b": true, "c": "\nabc \u0031234", "d": "abcdefghi"}"#.to_vec();
+        redactor.bytes(&mut body);
+        let expected = r#"{"a": "REDACTED-AUTH5", "b": true, "c": "\nabc REDACTED-AUTH", "d": "REDACTED-AUTH"}"#;
+        assert_eq!(String::from_utf8(body).unwrap(), expected);
     }
 
     #[test]

@@ -11,7 +11,9 @@ const SHORTEST_PIECE: usize = 6;
 
 pub(super) fn spellings(secret: &str) -> Vec<String> {
     // Put in a URL as it stands, a secret is cut at `&` and `#`, and then decoded.
-    let pieces = secret.split(['&', '#']).filter(|piece| piece.len() >= SHORTEST_PIECE).chain([secret]);
+    // A diff shows each of its lines by itself.
+    let pieces = secret.split(['&', '#']).chain(secret.lines().map(str::trim));
+    let pieces = pieces.filter(|piece| piece.len() >= SHORTEST_PIECE).chain([secret]);
     let mut readings: Vec<_> = pieces
         .flat_map(|piece| [piece.to_owned(), piece.replace('+', " ")])
         .flat_map(|piece| [percent_encoding::percent_decode_str(&piece).decode_utf8_lossy().into_owned(), piece])

@@ -28,10 +28,12 @@ impl Baseline {
 
     /// Whether a problem is known.
     pub fn knows(&self, operation: &str, code: u16, cause: &str) -> bool {
-        !self.problems.is_empty()
-            && [Some(cause), None].into_iter().any(|cause| {
-                self.problems.contains(&Known { operation: operation.into(), code, cause: cause.map(str::to_owned) })
-            })
+        let from = Known { operation: operation.into(), code, cause: None };
+        let mut same =
+            self.problems.range(&from..).take_while(|known| known.operation == operation && known.code == code);
+        same.any(|known| {
+            known.cause.as_ref().is_none_or(|known| known == cause || crate::drift::fits_masked(known, cause))
+        })
     }
 
     /// Adds a problem.

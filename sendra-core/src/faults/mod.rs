@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use crate::exchange::Intent;
 pub use baseline::Baseline;
 pub use checks::CATALOGUE;
-pub(crate) use subject::{Past, Subject, thing};
+pub(crate) use subject::{Past, Subject};
 
 /// Whether a fault fails a run.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -58,6 +58,11 @@ pub struct Kind {
 }
 
 impl Kind {
+    /// Whether its check goes by the exchanges alone.
+    pub(crate) fn needs_no_document(&self) -> bool {
+        matches!(self.code, 100..=113 | 121 | 309 | 312)
+    }
+
     /// Its key under `checks.` in the settings.
     pub fn switch(&self) -> String {
         let mut starts_a_word = false;

@@ -7,6 +7,7 @@ use serde_json::{Map, Value};
 use crate::exchange::media::{self, Syntax};
 use crate::exchange::{Exchange, Response};
 use crate::openapi::{Document, Inputs, Operation, Received};
+use crate::resources::{unwrap, words};
 
 type Members = Map<String, Value>;
 
@@ -103,23 +104,18 @@ impl<'a> Subject<'a> {
             && before.request.method == "GET"
             && matches!(write.request.method.as_str(), "PUT" | "PATCH");
         is_pattern.then_some((
-            thing(before.success()?.json().ok()?)?,
+            unwrap(before.success()?.json().ok()?)?,
             write,
-            thing(self.exchange.success()?.json().ok()?)?,
+            unwrap(self.exchange.success()?.json().ok()?)?,
         ))
     }
-}
-
-/// The members of a thing, inside its `data` wrapper if it has one.
-pub(crate) fn thing(value: &Value) -> Option<&Map<String, Value>> {
-    value.get("data").filter(|inner| inner.is_object() && value.get("id").is_none()).unwrap_or(value).as_object()
 }
 
 /// The members that a request sent as JSON, less those that servers keep for themselves.
 pub(crate) fn sent_members(exchange: &Exchange) -> Map<String, Value> {
     let is_json = media::syntax(exchange.request.headers.get("content-type").unwrap_or_default()) == Syntax::Json;
     let body = serde_json::from_slice(exchange.request.bytes()).ok().filter(|_| is_json).unwrap_or(Value::Null);
-    let mut members = thing(&body).cloned().unwrap_or_default();
+    let mut members = unwrap(&body).cloned().unwrap_or_default();
     members.retain(|name, _| !is_bookkeeping(name));
     members
 }
@@ -127,12 +123,8 @@ pub(crate) fn sent_members(exchange: &Exchange) -> Map<String, Value> {
 fn is_bookkeeping(name: &str) -> bool {
     const WORDS: [&str; 9] =
         ["version", "revision", "etag", "updated", "modified", "time", "timestamp", "count", "last"];
-    let mut spaced = String::new();
-    for (before, c) in " ".chars().chain(name.chars()).zip(name.chars()) {
-        spaced.extend((c.is_uppercase() && before.is_lowercase()).then_some(' ').into_iter().chain(c.to_lowercase()));
-    }
-    let words: Vec<_> = spaced.split(|c: char| !c.is_alphanumeric()).collect();
-    words != ["last", "name"] && words.iter().any(|word| WORDS.contains(word))
+    let words = words(name);
+    words != ["last", "name"] && words.iter().any(|word| WORDS.contains(&word.as_str()))
 }
 
 #[cfg(test)]

@@ -4,34 +4,22 @@ use parking_lot::Mutex;
 use rand::RngExt;
 use serde_json::Value;
 
-use super::draft::Known;
+use super::draft::{Known, UNLIKELY_IDS};
 use super::memory::{Query, converted};
 use super::wants::Want;
 use super::{Dice, Generator, Memory, Sighting};
-use crate::openapi::{Operation, plain};
-use crate::schema::{Direction, Mode};
+use crate::openapi::Operation;
+use crate::schema::{Direction, Mode, Rng, sample_format, word};
 
 /// One for each parameter of a path, with the choice that found it.
 pub(super) type Address = Vec<Option<(Known, Option<(usize, usize)>)>>;
 
 impl Generator {
     pub(super) fn path_wants(&self, operation: &Operation) -> Vec<Want> {
-        let links = || {
-            self.document
-                .operations
-                .iter()
-                .flat_map(|other| &other.replies)
-                .flat_map(|reply| &reply.links)
-                .filter(|link| link.operation == operation.name)
-        };
-        let want = |(parameter, slot): (&crate::openapi::Parameter, &crate::openapi::Slot)| {
-            let linked = links().find(|link| link.parameter == parameter.name).map(|link| plain(&link.member));
-            Want {
-                shape: Some(slot.shape.clone()),
-                kinds: slot.kinds.clone(),
-                linked,
-                ..Want::named(&parameter.name, None)
-            }
+        let want = |(parameter, slot): (&crate::openapi::Parameter, &crate::openapi::Slot)| Want {
+            shape: Some(slot.shape.clone()),
+            kinds: slot.kinds.clone(),
+            ..Want::named(&parameter.name, None)
         };
         operation.parameters.iter().zip(&self.document.resource(operation.index).slots).map(want).collect()
     }
@@ -76,7 +64,8 @@ impl Generator {
                 memory.lock().recall(&query, &mut dice.rng)
             };
             // Somebody else's thing will do as the last part of a path that starts with one of ours.
-            let is_careful = self.is_careful(operation) && !address.iter().flatten().any(|(known, _)| known.is_ours);
+            let is_careful =
+                self.is_kept_to_own_data(operation) && !address.iter().flatten().any(|(known, _)| known.is_ours);
             if let Some((sighting, choice)) =
                 ask(is_careful).or_else(|| (is_careful && index > 0).then(|| ask(false)).flatten())
             {
@@ -84,9 +73,22 @@ impl Generator {
                 address[index] = Some((sighting.known, Some(choice)));
             }
         }
-        if self.is_careful(operation) && !address.iter().flatten().any(|(known, _)| known.is_ours) {
+        if self.is_kept_to_own_data(operation) && !address.iter().flatten().any(|(known, _)| known.is_ours) {
             // Parents may stay: under them, the last parameter will be invented.
             address.last_mut().map(Option::take);
+        }
+    }
+
+    /// Puts an invented value in the place of the innermost one that may be somebody else's.
+    pub(super) fn point_at_nothing(&self, operation: &Operation, address: &mut Address, rng: &mut Rng) {
+        let naming = &self.document.conduct(operation.index).naming;
+        let is_settled = |index: &&usize| {
+            address[**index].as_ref().is_some_and(|(known, _)| known.is_ours || super::draft::is_invented(&known.value))
+        };
+        if let Some(&index) = naming.iter().rev().find(|index| !is_settled(index)) {
+            let invented = [word(rng).into(), rng.random_range(UNLIKELY_IDS).into(), sample_format("uuid", rng).into()];
+            let fitting = invented.into_iter().find(|value| self.fits_path(operation, index, value));
+            address[index] = fitting.map(|value| (Known::plain(value), None));
         }
     }
 
@@ -143,8 +145,8 @@ impl Generator {
         let wants = &self.layout(operation).path_wants;
         let index = wants.iter().position(|want| want.shape.as_deref() == Some(item))?;
         let rate = |seen: &'_ Sighting| {
-            let (affinity, is_exact) = wants[index].affinity(&seen.label);
-            let value = (is_exact && seen.known.is_ours)
+            let affinity = wants[index].affinity(&seen.label).0;
+            let value = (seen.known.is_ours && wants[index].is_surely(&seen.label, &seen.known.value))
                 .then(|| converted(&seen.known.value, &|value| self.fits_path(operation, index, value)))??;
             let trust = memory.map_or(1.0, |memory| memory.lock().trust(&wants[index], &seen.label));
             Some((affinity * trust * if value == seen.known.value { 1.0 } else { 0.5 }, value))

@@ -46,8 +46,10 @@ impl Composer<'_> {
         let mut marked = draft.clone();
         let mut holes = Vec::new();
         for link in &draft.links {
-            let (Some(capture), Some(step)) = (&link.known.capture, self.steps.get(&link.known.serial)) else {
-                continue;
+            let Some(capture) = &link.known.capture else { continue };
+            let Some(step) = self.steps.get(&link.known.serial) else {
+                // Written down as it is, the id would name somebody else's resource on another server.
+                if link.known.is_ours { return None } else { continue }
             };
             let kind = self.generator.document.resource(step.draft.operation).kinds.first().map_or("", String::as_str);
             let index = self.captures.variable(step.serial, capture, kind);
@@ -151,7 +153,14 @@ impl Generator {
         dice: &mut Dice,
     ) -> Option<RequestFile> {
         let last = self.pretend(case.clone(), dice).0;
-        let steps = case.history().into_iter().chain([last.clone()]).map(|step| (step.serial, step)).collect();
+        let steps: BTreeMap<_, _> =
+            case.history().into_iter().chain([last.clone()]).map(|step| (step.serial, step)).collect();
+        let is_safe = |step: &Arc<Step>| {
+            self.spares_existing_data(&step.draft) || self.hazard(self.operation(step.draft.operation), false).is_some()
+        };
+        if !steps.values().all(is_safe) {
+            return None;
+        }
         let mut composer =
             Composer { generator: self, steps, captures: Captures::default(), names: Names::default(), document };
         let (mut requests, mut teardown) = (Vec::new(), Vec::new());
@@ -161,6 +170,8 @@ impl Generator {
             let mut request = composer.request(&step.draft, if is_judged { &step.draft.remark } else { "prepares" })?;
             let contract = request.contract.as_mut()?;
             contract.fault = fault.filter(|_| is_case);
+            contract.base_path =
+                contract.fault.map(|_| self.document.base_path.clone()).filter(|path| !path.is_empty());
             if !is_judged {
                 (contract.meant, contract.breaks) = (Some(Meant::ToPrepare), None);
             }

@@ -81,11 +81,13 @@ pub(crate) struct Known {
     pub capture: Option<Arc<Capture>>,
     /// It identifies something that this run created.
     pub is_ours: bool,
+    /// It identifies something that was listed inside what this run created.
+    pub is_inside_ours: bool,
 }
 
 impl Known {
     pub fn plain(value: Value) -> Self {
-        Self { value, serial: 0, source: None, capture: None, is_ours: false }
+        Self { value, serial: 0, source: None, capture: None, is_ours: false, is_inside_ours: false }
     }
 
     pub fn is_alive(&self) -> bool {
@@ -154,6 +156,11 @@ impl Step {
 }
 
 impl Draft {
+    /// Whether it is sent with a safe method in the place of its operation's.
+    pub fn is_probe(&self) -> bool {
+        matches!(self.twist, Some(Twist::Method(_)))
+    }
+
     pub fn root(&self, root: Root) -> Option<&Value> {
         match root {
             Root::Parameter(index) => self.parameters[index].as_ref(),

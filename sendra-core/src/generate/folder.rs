@@ -124,6 +124,33 @@ impl Folder {
         }
     }
 
+    /// The name and text of each request file in a folder of this one that is as a run wrote it.
+    pub(crate) fn untouched_in(&self, under: &Path) -> Vec<(String, String)> {
+        let entries = self.root.join(under).read_dir().into_iter().flatten().flatten();
+        let read = |entry: fs::DirEntry| {
+            let path = Some(entry.path()).filter(|path| files::is_yaml(path))?;
+            let text = files::read_text(&path).ok().filter(|text| is_untouched(&path, text))?;
+            Some((entry.file_name().into_string().ok()?, text))
+        };
+        let mut found: Vec<_> = entries.filter_map(read).collect();
+        found.sort();
+        found
+    }
+
+    /// Removes a file, unless somebody has edited it.
+    pub fn remove(&self, relative: &Path) -> Result<()> {
+        let path = self.root.join(relative);
+        if is_untouched(&path, &files::read_text(&path).unwrap_or_default()) {
+            fs::remove_file(&path).map_err(|error| files::unwritable(&path, &error))?;
+        }
+        Ok(())
+    }
+
+    /// The files that a person wrote or edited, and that were therefore not replaced.
+    pub fn kept(&self) -> Vec<PathBuf> {
+        self.state.lock().1.kept.clone()
+    }
+
     /// Removes the untouched request files that an earlier run left in a folder of this one, down to `depth`.
     pub fn finish(&self, under: &Path, depth: usize) -> Result<Written> {
         let (current, mut written) = std::mem::take(&mut *self.state.lock());

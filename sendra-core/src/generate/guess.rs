@@ -5,7 +5,7 @@ use rand::RngExt;
 use rand::seq::IndexedRandom;
 use serde_json::Value;
 
-use crate::openapi::plain;
+use crate::resources::plain;
 use crate::schema::{Rng, Shape, Types, sample_format, word};
 
 /// Names that end in one of these words hold text of that format.

@@ -5,8 +5,10 @@ use super::wants::Want;
 use super::{Generator, mutations};
 use crate::coverage::Root;
 use crate::exchange::media::Syntax;
-use crate::openapi::{IDENTIFIERS, Location, Operation, Parameter, closest_media, plain};
+use crate::openapi::{Impact, Operation, Parameter, closest_media};
+use crate::resources::plain;
 use crate::schema::{Direction, Hop, Rule, Site, Types};
+use crate::text::Key;
 
 /// One schema within a parameter or the body.
 pub(crate) struct Spot {
@@ -21,8 +23,6 @@ pub(crate) struct Spot {
     pub name: String,
     /// The types that its value is declared to have.
     pub types: Types,
-    /// Its value says which thing a write is about, so it is changed only in ways that name nobody's.
-    pub is_identity: bool,
 }
 
 impl Spot {
@@ -33,6 +33,16 @@ impl Spot {
     /// Whether it is the outermost schema of its value.
     pub fn is_place(&self) -> bool {
         self.site.node == self.site.outer && self.site.branches().is_empty()
+    }
+
+    /// The path to its first value.
+    fn path(&self) -> Vec<Key> {
+        let key = |hop: &Hop| match hop {
+            Hop::Member(name) => Some(Key::Name(name.clone())),
+            Hop::Item(index) => Some(Key::Index(*index)),
+            _ => None,
+        };
+        self.site.route.iter().filter_map(key).collect()
     }
 
     pub fn is_root(&self) -> bool {
@@ -57,6 +67,8 @@ pub(crate) struct Layout {
     pub(super) path_wants: Vec<Want>,
     /// The operations that create what it needs.
     pub creators: Vec<usize>,
+    /// For a write whose path names nothing: the spot that keeps it to certain resources, and so is always sent.
+    pub selector: Option<usize>,
 }
 
 impl Generator {
@@ -86,7 +98,17 @@ impl Generator {
                 accepts.into_iter().map(|media| format!("{}, */*;q=0.1", media.media_type)).collect();
             let accepts: Vec<_> = if accepts.len() > 1 { accepts.into_iter().collect() } else { vec![] };
             let places = (0..spots.len()).filter(|&index| spots[index].is_place()).collect();
+            let ownership = self.ownership(operation);
+            let is_selector = |spot: &Spot| {
+                spot.media == 0
+                    && spot.types.has(Types::STRING.or(Types::INTEGER))
+                    && ownership.is_selector(spot.root, &spot.path())
+            };
+            let is_own_id = |spot: &Spot| crate::resources::is_id(&crate::resources::kind(&spot.name));
+            let selectors = (0..spots.len())
+                .filter(|&index| ownership.impact == Impact::ChangesByInputs && is_selector(&spots[index]));
             Layout {
+                selector: selectors.min_by_key(|&index| !is_own_id(&spots[index])),
                 keeps: self.keeps(operation, &spots, accepts.len()),
                 breaks: self.breaks(operation, &spots),
                 spots,
@@ -120,15 +142,7 @@ impl Generator {
             spots.extend(schemas.sites(schema, Direction::Request).into_iter().map(|site| {
                 let name =
                     site.name().or(parameter.map(|parameter| parameter.name.as_str())).unwrap_or_default().to_owned();
-                let is_identity = match parameter {
-                    Some(parameter) => parameter.location == Location::Path && self.is_careful(operation),
-                    None => {
-                        !operation.is_safe()
-                            && self.brief.settings.safety.only_own_data
-                            && site.depth() == 1
-                            && IDENTIFIERS[..3].contains(&plain(&name).as_str())
-                    }
-                };
+
                 Spot {
                     root,
                     media,
@@ -136,7 +150,6 @@ impl Generator {
                     place: format!("{start}{}", site.place()),
                     name,
                     types: schemas.declared_types(site.node),
-                    is_identity,
                     site,
                 }
             }));
@@ -184,7 +197,9 @@ impl Generator {
         let mut ranked = Vec::new();
         let mut taken = vec![0; operators.len()];
         let is_readable = |spot: &Spot| {
-            spot.root != Root::Body || operation.bodies[spot.media].syntax != Syntax::Plain || spot.is_root()
+            spot.root != Root::Body
+                || (!operation.body_is_ignored
+                    && (operation.bodies[spot.media].syntax != Syntax::Plain || spot.is_root()))
         };
         for (index, spot) in spots.iter().enumerate().filter(|(_, spot)| is_readable(spot)) {
             let rules = schemas

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::guess::quoted;
 use super::{Draft, Generator};
 use crate::exchange::Response;
-use crate::openapi::plain;
+use crate::resources::plain;
 use crate::schema::{FRESH, Rng};
 
 #[derive(Debug, Clone, Default)]

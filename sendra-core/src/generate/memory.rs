@@ -13,7 +13,7 @@ use super::draft::{Known, is_invented};
 use super::observe::Argument;
 use super::wants::{Label, Want};
 use super::{Draft, Sighting};
-use crate::openapi::IDENTIFIERS;
+use crate::resources::identifier;
 use crate::schema::Rng;
 
 const MOST_SHELVES: usize = 20_000;
@@ -47,7 +47,6 @@ struct Prospects {
 struct Prospect {
     shelf: usize,
     affinity: f32,
-    is_exact: bool,
     wins: f32,
     losses: f32,
 }
@@ -92,7 +91,7 @@ impl Memory {
         let is_birth = known.source.as_ref().is_some_and(|step| step.created);
         match self.births.get(text).filter(|birth| birth.is_alive()) {
             Some(birth) if !is_birth => *known = Known { is_ours: known.is_ours, ..birth.clone() },
-            None if is_birth && IDENTIFIERS.contains(&sighting.label.member.as_str()) => {
+            None if is_birth && identifier(&sighting.label.member).is_some() => {
                 if self.births.len() >= MOST_BIRTHS {
                     self.births.retain(|_, birth| birth.is_alive());
                     if self.births.len() >= MOST_BIRTHS / 2 {
@@ -116,7 +115,7 @@ impl Memory {
             let is_minor = self.shelves.len() > MANY_SHELVES
                 && !sighting.known.is_ours
                 && sighting.label.shape.is_none()
-                && !IDENTIFIERS.contains(&sighting.label.member.as_str());
+                && identifier(&sighting.label.member).is_none();
             let shelf = self.shelves.entry(sighting.label.clone()).or_default();
             let same_place = |old: &Sighting| {
                 old.scope.len() == sighting.scope.len()
@@ -145,12 +144,11 @@ impl Memory {
             .unwrap_or_else(|| self.wants.insert_full(want.clone(), Prospects::default()).0);
         let prospects = &mut self.wants[index];
         for (shelf, label) in self.shelves.keys().enumerate().skip(prospects.seen) {
-            let (affinity, is_exact) = want.affinity(label);
+            let affinity = want.affinity(label).0;
             let bonus = if label.created { 6.0 } else { 1.0 };
             prospects.options.extend((affinity > 0.0).then_some(Prospect {
                 shelf,
                 affinity: affinity * bonus,
-                is_exact,
                 wins: 0.0,
                 losses: 0.0,
             }));
@@ -187,8 +185,7 @@ impl Memory {
         for _ in 0..6 {
             let at = weights.choose_weighted(rng, |(_, weight)| *weight).ok()?.0;
             weights[at].1 = 0.0;
-            let Some(mut sighting) = pick(&self.shelves[options[at].shelf], query, options[at].is_exact, rng).cloned()
-            else {
+            let Some(mut sighting) = pick(&self.shelves[options[at].shelf], query, rng).cloned() else {
                 continue;
             };
             // A number where text is declared is a long shot.
@@ -201,7 +198,8 @@ impl Memory {
             }) else {
                 continue;
             };
-            sighting.known.is_ours &= options[at].is_exact || is_invented(&value);
+            (sighting.known.is_ours, sighting.known.is_inside_ours) =
+                (is_ours(&sighting, query.want), is_inside_ours(&sighting, query.want));
             sighting.known.value = value;
             return Some((sighting, (want, at)));
         }
@@ -215,9 +213,11 @@ impl Memory {
         let shelves: Vec<_> = self
             .shelves
             .iter()
-            .filter(|(label, _)| label.created && label.shape.is_none() && IDENTIFIERS.contains(&label.member.as_str()))
+            .filter(|(label, _)| label.created && label.shape.is_none() && identifier(&label.member).is_some())
             .collect();
-        (0..8).find_map(|_| pick(shelves.choose(rng)?.1, query, false, rng).filter(is_near)).cloned()
+        let mut seen = (0..8).find_map(|_| pick(shelves.choose(rng)?.1, query, rng).filter(is_near))?.clone();
+        seen.known.is_ours = is_ours(&seen, query.want);
+        Some(seen)
     }
 
     /// Notes whether a request that was meant to succeed found what its values named.
@@ -248,23 +248,32 @@ fn score(seen: &Sighting) -> i32 {
     steps.map(|step| step.score.load(Relaxed)).min().unwrap_or(0)
 }
 
-fn pick<'a>(shelf: &'a VecDeque<Sighting>, query: &Query, is_exact: bool, rng: &mut Rng) -> Option<&'a Sighting> {
+/// Whether a value, put in this place, names something that the run created.
+fn is_ours(seen: &Sighting, want: &Want) -> bool {
+    seen.known.is_ours && (is_invented(&seen.known.value) || want.is_surely(&seen.label, &seen.known.value))
+}
+
+/// Whether a reply listed it inside something that the run created. That it worked in a path there proves nothing, as
+/// a server may not look at the parent.
+fn is_inside_ours(seen: &Sighting, want: &Want) -> bool {
+    let is_ours_above = |above: &Argument| {
+        above.known.is_ours && want.shape.as_ref().is_some_and(|shape| shape.starts_with(&above.shape))
+    };
+    let is_listed = seen.label.shape.is_none() && want.is_surely(&seen.label, &seen.known.value);
+    seen.scope.iter().any(is_ours_above)
+        && (is_listed || !crate::resources::is_numeric(&crate::text::json::text(&seen.known.value)))
+}
+
+fn pick<'a>(shelf: &'a VecDeque<Sighting>, query: &Query, rng: &mut Rng) -> Option<&'a Sighting> {
     let agrees = |seen: &Sighting| {
         seen.scope.iter().all(|own| {
             query.scope.iter().all(|wanted| wanted.shape != own.shape || wanted.known.value == own.known.value)
         })
     };
-    let lies_under_ours = |seen: &Sighting| {
-        seen.scope.iter().any(|own| {
-            own.known.is_ours && query.want.shape.as_ref().is_some_and(|shape| shape.starts_with(&own.shape))
-        })
-    };
-    let is_ours =
-        |seen: &Sighting| (seen.known.is_ours && (is_exact || is_invented(&seen.known.value))) || lies_under_ours(seen);
-    let usable: Vec<_> = shelf
-        .iter()
-        .filter(|seen| seen.known.is_alive() && agrees(seen) && (!query.only_ours || is_ours(seen)))
-        .collect();
+    let is_allowed =
+        |seen: &Sighting| !query.only_ours || is_ours(seen, query.want) || is_inside_ours(seen, query.want);
+    let usable: Vec<_> =
+        shelf.iter().filter(|seen| seen.known.is_alive() && agrees(seen) && is_allowed(seen)).collect();
     if query.disturbs {
         return usable.iter().rev().take(usable.len().div_ceil(2)).min_by_key(|seen| score(seen).max(0)).copied();
     }

@@ -19,6 +19,7 @@ mod nominal;
 mod observe;
 #[cfg(test)]
 mod oracle;
+mod ownership;
 mod plan;
 mod prerequisites;
 mod pretend;
@@ -44,14 +45,14 @@ use crate::settings::Settings;
 use crate::text::{Names, slug};
 pub(crate) use awkward::Awkward;
 pub use dictionary::{Dictionaries, Dictionary};
-pub(crate) use draft::{Draft, Purpose, Step};
+pub(crate) use draft::{Draft, Purpose, Step, is_invented};
 pub use folder::{Folder, Written};
 pub(crate) use lessons::Lessons;
 pub(crate) use memory::Memory;
 pub(crate) use observe::Sighting;
 pub(crate) use plan::Sources;
 pub use plan::{BUILT_IN_PLAN, Plan, StrategyKind};
-pub(crate) use safety::Hazard;
+pub(crate) use safety::{Hazard, NOTHING_OF_ITS_OWN};
 pub(crate) use sequences::Series;
 pub use suite::{Case, Cases};
 pub(crate) use targets::Target;
@@ -113,6 +114,23 @@ impl Generator {
     /// Whether the plan lets an operation be touched.
     pub fn is_planned(&self, operation: &Operation) -> bool {
         self.brief.plan.allows(operation)
+    }
+
+    /// The planned operations that are kept from existing data and cannot do their work in a suite, each with the reason.
+    pub fn limited(&self) -> Vec<(&str, &'static str)> {
+        let reason = |operation: &Operation| match self.hazard(operation, true) {
+            Some(hazard) => Some(hazard.reason()),
+            None => {
+                let has_nothing = self.is_kept_to_own_data(operation)
+                    && self.layout(operation).creators.is_empty()
+                    && self.entries[operation.index].is_empty();
+                let creates_its_own = self.document.family(operation.index).is_some()
+                    && self.document.resource(operation.index).is_item();
+                (has_nothing && !creates_its_own).then_some(NOTHING_OF_ITS_OWN)
+            }
+        };
+        let planned = self.document.operations.iter().filter(|operation| self.is_planned(operation));
+        planned.filter_map(|operation| Some((operation.name.as_str(), reason(operation)?))).collect()
     }
 
     /// Writes the cases of every planned operation into a folder of its own. Gives the operations that have none,

@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::address::Address;
 use super::draft::Link;
 use super::sources::Sourcer;
-use super::{Dice, Draft, Generator, Purpose};
+use super::{Dice, Draft, Generator, NOTHING_OF_ITS_OWN, Purpose};
 use crate::coverage::Root;
 use crate::exchange::media::Syntax;
 use crate::openapi::{Operation, Style};
@@ -40,21 +40,29 @@ impl Generator {
     pub(super) fn nominal_in(&self, operation: &Operation, given: Address, dice: &mut Dice) -> Result<Draft, String> {
         const ATTEMPTS: usize = 5;
         let (mut cause, fullness) = (String::new(), dice.fullness);
-        let mut attempts = (1..=ATTEMPTS).filter_map(|attempt| {
+        let mut address = given;
+        for attempt in 1..=ATTEMPTS {
             dice.fullness = if attempt > 2 { 0.0 } else { fullness };
-            let built = self.build(operation, given.clone(), dice, attempt == ATTEMPTS);
-            built
-                .and_then(|draft| {
-                    self.request(&draft, "")
-                        .map(|_| draft)
-                        .ok_or_else(|| "HTTP cannot carry the values that its parameters need".into())
-                })
-                .map_err(|why| cause = why)
-                .ok()
-        });
-        let draft = attempts.next();
-        dice.fullness = fullness;
-        draft.ok_or(cause)
+            let built = self.build(operation, address.clone(), dice, attempt == ATTEMPTS);
+            dice.fullness = fullness;
+            match built {
+                Ok(draft) if self.request(&draft, "").is_none() => {
+                    cause = "HTTP cannot carry the values that its parameters need".into()
+                }
+                // A suite writes the cases of such an operation down as skipped.
+                Ok(draft) if self.spares_existing_data(&draft) || self.hazard(operation, false).is_some() => {
+                    return Ok(draft);
+                }
+                Ok(draft) => {
+                    cause = NOTHING_OF_ITS_OWN.into();
+                    if self.is_kept_to_own_data(operation) && !self.ownership(operation).is_anchored(&draft) {
+                        self.point_at_nothing(operation, &mut address, &mut dice.rng);
+                    }
+                }
+                Err(why) => cause = why,
+            }
+        }
+        Err(cause)
     }
 
     fn build(&self, operation: &Operation, address: Address, dice: &mut Dice, lenient: bool) -> Result<Draft, String> {
@@ -102,6 +110,9 @@ impl Generator {
             if operation.body_required && draft.body.is_none() {
                 return Err("no value keeps the schema of its body, or it requires itself without end".into());
             }
+        }
+        if let Some(spot) = layout.selector {
+            self.reach(&mut draft, &layout.spots[spot], dice);
         }
         draft.accept = layout
             .accepts

@@ -8,9 +8,11 @@ use super::draft::{Known, is_invented};
 use super::wants::Label;
 use super::{Draft, Generator, Step};
 use crate::coverage::Root;
-use crate::openapi::{IDENTIFIERS, RAW, kind, plain};
+use crate::exchange::Headers;
+use crate::openapi::{Impact, Link, LinkSource, RAW};
 use crate::request::{Capture, CaptureFrom};
-use crate::text::json::{is_scalar, push_member};
+use crate::resources::{self, identifier, is_envelope_key, is_id, kind, plain, split_name};
+use crate::text::json::{is_scalar, path_of_pointer, push_member};
 
 const MOST_DEPTH: usize = 4;
 const MOST_ITEMS: usize = 3;
@@ -48,27 +50,27 @@ fn is_worth_keeping(value: &Value) -> bool {
 }
 
 fn identifies(member: &str, kind: &str) -> bool {
-    IDENTIFIERS.contains(&member.strip_prefix(kind).filter(|rest| !rest.is_empty()).unwrap_or(member))
+    resources::identifies(member, kind).is_some()
 }
 
 impl Generator {
     /// Whether a 2xx to this request means that it made something new, which the run may then change and delete.
     pub(crate) fn has_created(&self, draft: &Draft, status: u16, body: Option<&Value>) -> bool {
         let (operation, resource) = (self.operation(draft.operation), self.document.resource(draft.operation));
-        if self.document.family(draft.operation).is_none()
-            || draft.twist.as_ref().is_some_and(|twist| matches!(twist, super::draft::Twist::Method(_)))
-        {
+        let conduct = self.document.conduct(draft.operation);
+        let is_action = conduct.removes || matches!(conduct.impact, Impact::Reads | Impact::ChangesByInputs);
+        if self.document.family(draft.operation).is_none() || is_action || draft.is_probe() {
             return false;
         }
         if resource.is_item() {
             let last = operation.path_parameters().len() - 1;
-            return draft.link_at(Root::Parameter(last), &[]).is_none()
+            return draft.link_at(Root::Parameter(last), &[]).is_none_or(|link| link.known.serial == 0)
                 && (status == 201 || draft.parameters[last].as_ref().is_some_and(is_invented));
         }
         // A 200 may be "get or create" or "insert or update" meeting somebody else's thing, unless we named it ourselves.
-        let members = || draft.body.iter().filter_map(|(_, body)| body.as_object()).flatten();
-        let names =
-            || members().filter(|(name, value)| is_scalar(value) && IDENTIFIERS[..6].contains(&plain(name).as_str()));
+        let members = || draft.body.iter().filter_map(|(_, body)| resources::unwrap(body)).flatten();
+        let is_key = |name: &str| is_id(name) || matches!(name, "name" | "key" | "slug");
+        let names = || members().filter(|(name, value)| is_scalar(value) && is_key(&plain(name)));
         let is_named_by_us = names().all(|(name, value)| {
             is_invented(value) || (plain(name) != "id" && names().any(|(_, other)| is_invented(other)))
         });
@@ -89,9 +91,9 @@ impl Generator {
             let name = plain(name);
             kind(&name) == *own
                 || matches!(name.as_str(), "id" | "uuid")
-                || name.strip_prefix(own).is_some_and(|rest| IDENTIFIERS.contains(&rest))
+                || name.strip_prefix(own).is_some_and(|rest| identifier(rest).is_some())
         };
-        let in_body = draft.body.iter().filter_map(|(_, body)| crate::faults::thing(body)).flatten();
+        let in_body = draft.body.iter().filter_map(|(_, body)| resources::unwrap(body)).flatten();
         let parameters = operation.parameters.iter().zip(&draft.parameters).skip(resource.slots.len());
         in_body
             .chain(parameters.filter_map(|(parameter, value)| Some((&parameter.name, value.as_ref()?))))
@@ -99,7 +101,7 @@ impl Generator {
     }
 
     /// What a step that got a 2xx shows.
-    pub(crate) fn observe(&self, step: &Arc<Step>, body: Option<&Value>, location: Option<&str>) -> Vec<Sighting> {
+    pub(crate) fn observe(&self, step: &Arc<Step>, body: Option<&Value>, headers: &Headers) -> Vec<Sighting> {
         let (draft, resource) = (&step.draft, self.document.resource(step.draft.operation));
         let operation = self.operation(draft.operation);
         let argument = |(index, slot): (usize, &crate::openapi::Slot)| {
@@ -141,9 +143,49 @@ impl Generator {
         let kinds = self.kinds_shown(draft.operation, step.status);
         body.iter().for_each(|body| observer.value(body, &kinds, ("$", 0), step.created));
         if step.created {
-            observer.supplied(&kinds[0], location);
+            observer.supplied(&kinds[0], headers.get("location"));
+        }
+        for link in operation.reply(step.status).iter().flat_map(|(_, reply)| &reply.links) {
+            self.follow_link(link, body, headers, &mut observer);
         }
         observer.found
+    }
+
+    /// Adds the value that a link of the document points to. A link to the path of what was created says which value is
+    /// its id, and no other is then taken for that.
+    fn follow_link(&self, link: &Link, body: Option<&Value>, headers: &Headers, observer: &mut Observer) -> Option<()> {
+        let (value, capture) = match &link.source {
+            LinkSource::Body(pointer) => (body?.pointer(pointer)?.clone(), Capture::Path(path_of_pointer(pointer))),
+            LinkSource::Header(name) => {
+                let text = headers.get(name).filter(|text| !text.contains('/'))?;
+                let capture = Capture::From(CaptureFrom { header: Some(name.clone()), ..CaptureFrom::default() });
+                (text.parse::<u64>().map_or_else(|_| text.into(), Value::from), capture)
+            }
+        };
+        let target = self.document.operation(&link.operation).filter(|_| is_worth_keeping(&value))?;
+        let index = target.parameters.iter().position(|parameter| parameter.name == link.parameter)?;
+        let slot = self.document.resource(target.index).slots.get(index);
+        let family = self.document.family(observer.step.draft.operation).filter(|_| observer.step.created);
+        let is_ours = slot.zip(family).is_some_and(|(slot, family)| slot.shape == family.item);
+        if is_ours {
+            let is_rival = |seen: &Sighting| {
+                seen.label.shape.is_none()
+                    && seen.known.is_ours
+                    && seen.known.value != value
+                    && is_id(&seen.label.member)
+            };
+            observer.found.retain(|seen| !is_rival(seen));
+        }
+        let label = Label {
+            kind: slot.and_then(|slot| slot.kinds.first().cloned()).unwrap_or_default(),
+            member: plain(&link.parameter),
+            shape: slot.map(|slot| slot.shape.clone()),
+            created: is_ours,
+        };
+        let known = observer.known(&value, Some(capture), is_ours);
+        let relatives = observer.found.last().map_or_else(|| [].into(), |seen| seen.relatives.clone());
+        observer.found.push(Sighting { label, known, scope: observer.scope.clone(), relatives });
+        Some(())
     }
 
     /// The kinds that a reply's things are filed under: by the path, and by the name of their schema.
@@ -183,6 +225,7 @@ impl Observer<'_> {
             source: Some(self.step.clone()),
             capture: capture.map(Arc::new),
             is_ours,
+            is_inside_ours: false,
         }
     }
 
@@ -231,11 +274,7 @@ impl Observer<'_> {
         let before = self.found.len();
         for (name, inner) in map.iter().filter(|(_, inner)| inner.is_object() || inner.is_array()) {
             let own = kind(name);
-            let is_content = is_wrapper
-                && (["data", "result", "item", "content", "value", "record", "entry", "payload", "embedded", "row"]
-                    .contains(&own.as_str())
-                    || kinds.contains(&own)
-                    || map.len() == 1);
+            let is_content = is_wrapper && (is_envelope_key(name) || kinds.contains(&own) || map.len() == 1);
             let inner_kinds: Vec<_> = kinds
                 .iter()
                 .filter(|_| is_content || (is_wrapper && inner.is_array()))
@@ -255,7 +294,7 @@ impl Observer<'_> {
                 (self.known(value, Some(Capture::Path(path)), created && identifies(&name, &kinds[0])), name)
             })
             .collect();
-        let referring = knowns.iter().filter(|(_, name)| crate::openapi::split_name(name).is_some() || name == "owner");
+        let referring = knowns.iter().filter(|(_, name)| split_name(name).is_some() || name == "owner");
         let relatives = nested
             .chain(referring.map(|(known, name)| {
                 (Label { kind: String::new(), member: name.clone(), shape: None, created: false }, known.clone())
@@ -273,14 +312,12 @@ impl Observer<'_> {
     /// The identifiers that a creation supplied and its reply does not repeat, and the end of its `Location`.
     fn supplied(&mut self, kind: &str, location: Option<&str>) {
         let step = self.step;
-        let members = step.draft.body.iter().filter_map(|(_, body)| crate::faults::thing(body)).flatten();
+        let members = step.draft.body.iter().filter_map(|(_, body)| resources::unwrap(body)).flatten();
         let relatives = self.found.last().map_or_else(|| [].into(), |seen| seen.relatives.clone());
         for (name, value) in members.filter(|(_, value)| is_worth_keeping(value) && is_invented(value)) {
             let name = plain(name);
-            let member = IDENTIFIERS
-                .iter()
-                .find(|known| name.ends_with(&format!("{kind}{known}")))
-                .map_or(name.as_str(), |known| known);
+            let member =
+                split_name(&name).filter(|(stem, _)| stem.ends_with(kind)).map_or(name.as_str(), |(_, member)| member);
             if identifies(member, kind)
                 && !self
                     .found

@@ -12,7 +12,10 @@ use crate::request::{Environment, RequestFile, Scope};
 use crate::text::{files, yaml};
 
 fn generator(text: &str, seed: u64) -> Generator {
-    Generator::new(Document::parse(text).unwrap().into(), Brief { seed, ..Brief::default() }).unwrap()
+    let mut brief = Brief { seed, ..Brief::default() };
+    // Nothing is sent, so ids may be broken in every way too.
+    brief.settings.safety.only_own_data = false;
+    Generator::new(Document::parse(text).unwrap().into(), brief).unwrap()
 }
 
 /// Some drafts by chance, and one for each target.

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 use super::{Dice, Draft, Generator, Memory, Purpose, Sighting, Sources, Step};
-use crate::openapi::{Operation, split_name};
+use crate::openapi::{Impact, Operation};
+use crate::resources::split_name;
 use crate::schema::Rng;
 
 impl Generator {
@@ -87,6 +88,9 @@ impl Generator {
                     && document.family(other.index).is_some()
                     && is_match(other)
                     && self.is_planned(other)
+                    && !document.conduct(other.index).removes
+                    && (other.method != "POST"
+                        || !matches!(document.conduct(other.index).impact, Impact::Reads | Impact::ChangesByInputs))
             });
             able.min_by_key(|other| (other.method != "POST", other.path_parameters().len(), other.path.len()))
                 .map(|other| other.index)
@@ -107,10 +111,10 @@ impl Generator {
             .filter_map(|name| split_name(name))
             .filter(|(_, member)| member.ends_with("id"))
             .filter_map(|(kind, _)| best(&|other| document.resource(other.index).kinds.first() == Some(&kind)));
-        // A PUT or PATCH without a parameter finds its thing by the id in its body.
-        let of_body = (resource.slots.is_empty() && self.is_careful(operation))
-            .then(|| best(&|other| document.resource(other.index).shape == resource.shape))
-            .flatten();
+        // A write without a parameter in its path finds its resources by the ids among its inputs.
+        let conduct = document.conduct(operation.index);
+        let is_its_kind = |other: &Operation| document.resource(other.index).kinds.first() == Some(&conduct.subject);
+        let of_body = (conduct.impact == Impact::ChangesByInputs).then(|| best(&is_its_kind)).flatten();
         of_path.chain(referred).chain(of_body).collect()
     }
 }

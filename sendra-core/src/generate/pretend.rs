@@ -6,8 +6,27 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::{Dice, Draft, Generator, Sighting, Step};
-use crate::openapi::{IDENTIFIERS, Operation, plain, split_name};
+use crate::exchange::Headers;
+use crate::openapi::{LinkSource, Operation};
+use crate::resources::{identifier, is_envelope_key, is_id, kind, plain, split_name};
 use crate::schema::{Direction, Hop, Maker, Types};
+use crate::text::json::pointer_steps;
+
+/// Sets the value at a JSON Pointer, and makes the objects and one-item lists that lead to it.
+fn put_at(mut place: &mut Value, pointer: &str, value: Value) {
+    for step in pointer_steps(pointer) {
+        if step == "0" {
+            *place = json!([null]);
+            place = &mut place[0];
+        } else {
+            if !place.is_object() {
+                *place = json!({});
+            }
+            place = &mut place[step];
+        }
+    }
+    *place = value;
+}
 
 impl Generator {
     /// A reply with every identifier that the document promises, or else with an `id`.
@@ -18,10 +37,10 @@ impl Generator {
                 operation.reply(status).filter(|(_, reply)| reply.status.is_some())?.1.content.first()?.schema
             });
             let mut reply = json!({});
-            let is_telling = |name: &str| IDENTIFIERS.contains(&plain(name).as_str()) || split_name(name).is_some();
+            let is_telling = |name: &str| identifier(&plain(name)).is_some() || split_name(name).is_some();
             let sites = schema.into_iter().flat_map(|schema| schemas.sites(schema, Direction::Response));
             for site in sites.filter(|site| {
-                site.depth() <= 2
+                site.depth() <= 3
                     && matches!(site.route.last(), Some(Hop::Member(name)) if is_telling(name) || name == "data")
             }) {
                 let mut maker = Maker::new(schemas, &mut rng, &mut unadvised);
@@ -44,9 +63,19 @@ impl Generator {
                     slot.into_iter().for_each(|slot| *slot = value.clone());
                 }
             }
-            let thing =
-                if reply["data"].is_object() && reply.get("id").is_none() { &mut reply["data"] } else { &mut reply };
-            if thing.as_object().is_some_and(|members| !members.keys().any(|name| is_telling(name))) {
+            let subject = &self.document.conduct(operation.index).subject;
+            let has_one_member = schema
+                .and_then(|id| schemas.find(id, &mut |node| (node.properties.len() == 1).then_some(())))
+                .is_some();
+            let mut thing = &mut reply;
+            while let Some(members) = thing.as_object().filter(|members| !members.keys().any(|name| is_telling(name))) {
+                let is_content = |name: &str| has_one_member || is_envelope_key(name) || kind(name) == *subject;
+                let content = members.iter().find(|(name, inner)| inner.is_object() && is_content(name));
+                let Some(name) = content.map(|(name, _)| name.clone()) else { break };
+                thing = &mut thing[name];
+            }
+            let promises_none = thing.as_object().is_some_and(|members| !members.keys().any(|name| is_telling(name)));
+            if promises_none && !self.supplies_its_id(operation) {
                 let family = self.document.family(operation.index);
                 let reader = family
                     .and_then(|family| family.read.or(family.delete).or(family.replace))
@@ -55,8 +84,31 @@ impl Generator {
                     .and_then(|parameter| Maker::new(schemas, &mut rng, &mut unadvised).make(parameter.schema, None))
                     .unwrap_or(1.into());
             }
+            for link in operation.replies.iter().flat_map(|reply| &reply.links) {
+                if let (LinkSource::Body(pointer), Some(value)) =
+                    (&link.source, self.imagined_parameter(link, &mut rng))
+                {
+                    put_at(&mut reply, pointer, value);
+                }
+            }
             reply
         })
+    }
+
+    /// Whether a creation must name its resource by an id, which is then surer than one that a reply might hold.
+    fn supplies_its_id(&self, operation: &Operation) -> bool {
+        let Some(schema) = operation.bodies.first().and_then(|media| media.schema) else { return false };
+        let requires_id = |node: &crate::schema::Node| node.required.iter().any(|name| is_id(&plain(name)));
+        let is_accepted_for_later = operation.names_status(202);
+        is_accepted_for_later
+            && self.document.schemas.find(schema, &mut |node| requires_id(node).then_some(())).is_some()
+    }
+
+    /// A value for the parameter that a link fills.
+    fn imagined_parameter(&self, link: &crate::openapi::Link, rng: &mut crate::schema::Rng) -> Option<Value> {
+        let parameters = &self.document.operation(&link.operation)?.parameters;
+        let schema = parameters.iter().find(|parameter| parameter.name == link.parameter)?.schema;
+        Maker::new(&self.document.schemas, rng, &mut ()).make(schema, None)
     }
 
     /// A draft as if it had been accepted.
@@ -76,7 +128,15 @@ impl Generator {
                 reply.headers.iter().any(|header| header.name.eq_ignore_ascii_case("location"))
             });
         let sightings = if created {
-            self.observe(&step, (!has_location).then(|| self.imagined_reply(operation)), has_location.then_some("/1"))
+            let mut headers: Headers = has_location.then_some(("location", "/1")).into_iter().collect();
+            for link in operation.reply(status).iter().flat_map(|(_, reply)| &reply.links) {
+                if let (LinkSource::Header(name), Some(value)) =
+                    (&link.source, self.imagined_parameter(link, &mut dice.rng))
+                {
+                    headers.set_default(name, &crate::text::json::text(&value));
+                }
+            }
+            self.observe(&step, (!has_location).then(|| self.imagined_reply(operation)), &headers)
         } else {
             vec![]
         };

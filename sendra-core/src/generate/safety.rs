@@ -2,38 +2,42 @@
 
 use super::Generator;
 use crate::exchange::alters;
-use crate::openapi::{Operation, plain};
+use crate::openapi::{Impact, Operation};
+use crate::resources::plain;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Hazard {
     LocksOut,
     StopsTheServer,
-    /// It deletes without naming one thing.
-    Wipes,
+    /// It changes a singleton or a whole collection, and takes no id that could keep it to the run's own.
+    ChangesExistingData,
 }
+
+/// Why a request that would have to name existing data is not made.
+pub(crate) const NOTHING_OF_ITS_OWN: &str = "it may only change what the run created, and the run has nothing for it; \
+    name what it may change in a --dictionary, or set safety.onlyOwnData=false";
 
 impl Hazard {
     pub fn reason(self) -> &'static str {
         match self {
             Self::LocksOut => "it could lock the run out (safety.skipLockOuts)",
             Self::StopsTheServer => "it could stop the server (safety.skipLockOuts)",
-            Self::Wipes => "it could delete data that the run did not create (safety.onlyOwnData)",
+            Self::ChangesExistingData => {
+                "it could change data that the run did not create; set safety.onlyOwnData=false to send it"
+            }
         }
     }
 }
 
 impl Generator {
-    /// Whether an operation may only aim at what the run created.
-    pub(crate) fn is_careful(&self, operation: &Operation) -> bool {
-        self.brief.settings.safety.only_own_data && alters(&operation.method)
+    /// Whether an operation's path or inputs may only name what the run created.
+    pub(crate) fn is_kept_to_own_data(&self, operation: &Operation) -> bool {
+        matches!(self.ownership(operation).impact, Impact::ChangesByPath | Impact::ChangesByInputs)
     }
 
     pub(crate) fn hazard(&self, operation: &Operation, has_credentials: bool) -> Option<Hazard> {
         let safety = &self.brief.settings.safety;
-        let is_listed = |parameter: &crate::openapi::Parameter| {
-            self.document.schemas.find(parameter.schema, &mut |node| node.allowed.as_ref()).is_some()
-        };
-        let names_nothing = operation.path_parameters().iter().all(is_listed);
+        let names_nothing = self.document.conduct(operation.index).naming.is_empty();
         let last = plain(operation.path.trim_end_matches('/').rsplit('/').next().unwrap_or_default());
         let ends_with = |words: &[&str]| names_nothing && words.iter().any(|word| last.ends_with(word));
         let is_about_caller = names_nothing
@@ -49,7 +53,13 @@ impl Generator {
                 Some(Hazard::StopsTheServer)
             }
             () if safety.skip_lock_outs && has_credentials && locks_out => Some(Hazard::LocksOut),
-            () => (safety.only_own_data && names_nothing && operation.method == "DELETE").then_some(Hazard::Wipes),
+            () => {
+                let ownership = self.ownership(operation);
+                let is_unbounded = ownership.impact == Impact::ChangesByInputs
+                    && !ownership.is_singleton_in_dictionary()
+                    && self.layout(operation).selector.is_none();
+                is_unbounded.then_some(Hazard::ChangesExistingData)
+            }
         }
     }
 }

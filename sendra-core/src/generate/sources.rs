@@ -11,7 +11,8 @@ use super::plan::Source;
 use super::wants::Want;
 use super::{Generator, Lessons, Memory, Sources, guess};
 use crate::coverage::Root;
-use crate::openapi::{IDENTIFIERS, Location, Operation, plain};
+use crate::openapi::{Location, Operation};
+use crate::resources::{Role, identifier, is_envelope_key};
 use crate::schema::{Advisor, Rng, Shape, Types};
 use crate::text::Key;
 
@@ -62,15 +63,53 @@ impl<'a> Sourcer<'a> {
     }
 
     fn want(&self, place: &Place) -> Want {
-        let own_kind = self.generator.document.resource(self.operation.index).kinds.first().map(String::as_str);
-        let mut names = place.path.iter().rev().filter_map(Key::name).skip(1).filter(|name| *name != "data");
-        Want::named(place.name, names.next().or(own_kind))
+        let own_kind = &self.generator.document.conduct(self.operation.index).subject;
+        let mut names = place.path.iter().rev().filter_map(Key::name).skip(1).filter(|name| !is_envelope_key(name));
+        Want::named(place.name, names.next().or(Some(own_kind)))
+    }
+
+    /// Whether the place says which resource a write is about, or names a new one.
+    fn is_identity(&self, path: &[Key]) -> bool {
+        let ownership = self.generator.ownership(self.operation);
+        let conduct = self.generator.document.conduct(self.operation.index);
+        match self.root {
+            Root::Parameter(index) if self.is_in_path() => {
+                self.generator.is_kept_to_own_data(self.operation) && conduct.naming.last() == Some(&index)
+            }
+            // A name that is taken is a conflict at best, whatever the settings.
+            _ if conduct.impact != crate::openapi::Impact::Reads && self.is_own_identifier(path) => true,
+            _ => ownership.restricts(self.root, path, false),
+        }
+    }
+
+    /// Whether it is the id or name of the very resource that is sent.
+    fn is_own_identifier(&self, path: &[Key]) -> bool {
+        let is_top = path.iter().rev().skip(1).all(|key| key.name().is_none_or(is_envelope_key));
+        let role = self.generator.ownership(self.operation).role_at(self.root, path);
+        let is_bare =
+            path.last().and_then(Key::name).is_some_and(|name| identifier(&crate::resources::plain(name)).is_some());
+        role == Some(Role::Name) || (role == Some(Role::Target) && is_top && is_bare)
+    }
+
+    /// Whether an example holds an id or name at any depth, which may well be that of a real resource.
+    fn holds_identity(&self, value: &Value, path: &mut Vec<Key>) -> bool {
+        let mut within = |key, inner| {
+            path.push(key);
+            let holds = self.is_identity(path) || self.holds_identity(inner, path);
+            path.pop();
+            holds
+        };
+        match value {
+            Value::Array(items) => items.iter().any(|item| within(Key::Index(0), item)),
+            Value::Object(members) => members.iter().any(|(name, member)| within(name.as_str().into(), member)),
+            _ => false,
+        }
     }
 
     fn observed(&mut self, place: &Place, rng: &mut Rng) -> Option<Value> {
         let is_new_name = place.is_identity
-            && self.operation.method == "POST"
-            && self.generator.document.family(self.operation.index).is_some();
+            && self.generator.document.conduct(self.operation.index).impact == crate::openapi::Impact::Adds
+            && self.is_own_identifier(place.path);
         if self.is_in_path() || is_new_name || !place.shape.likely_types().has(Types::STRING.or(Types::NUMBER)) {
             return None;
         }
@@ -93,7 +132,7 @@ impl<'a> Sourcer<'a> {
         let (mut seen, choice) = found?;
         // A value that refers to nothing needs no earlier request to make sense.
         if want.member.is_none()
-            && !IDENTIFIERS.contains(&seen.label.member.as_str())
+            && identifier(&seen.label.member).is_none()
             && !super::draft::is_invented(&seen.known.value)
         {
             seen.known = super::draft::Known::plain(seen.known.value);
@@ -106,10 +145,7 @@ impl<'a> Sourcer<'a> {
         let one_of = |values: &mut dyn Iterator<Item = &Value>, rng: &mut Rng| {
             values.filter(|value| (place.fits)(value)).collect::<Vec<_>>().choose(rng).map(|value| (*value).clone())
         };
-        // An example of a whole thing has that thing's id in it, and may well name a real one.
-        let is_risky = |value: &&Value| {
-            place.is_identity || (place.path.is_empty() && !self.operation.is_safe() && value.get("id").is_some())
-        };
+        let is_risky = |value: &&Value| place.is_identity || self.holds_identity(value, &mut place.path.to_vec());
         match source {
             Source::Enum => {
                 place.shape.choices()?.choose(rng).filter(|value| (place.fits)(value) && !value.is_null()).cloned()
@@ -196,12 +232,7 @@ impl Advisor for Sourcer<'_> {
             .find_map(Key::name)
             .or(self.parameter().map(|parameter| parameter.name.as_str()))
             .unwrap_or_default();
-        let is_top =
-            self.root == Root::Body && (path.len() == 1 || (path.len() == 2 && path[0].name() == Some("data")));
-        let is_identity = match self.is_in_path() {
-            true => self.generator.is_careful(self.operation),
-            false => is_top && !self.operation.is_safe() && IDENTIFIERS[..9].contains(&plain(name).as_str()),
-        };
+        let is_identity = self.is_identity(path);
         let parameter = self.parameter().filter(|_| path.is_empty());
         let fits =
             |value: &Value| parameter.is_none_or(|parameter| super::wire::can_travel(parameter, value)) && fits(value);

@@ -112,7 +112,8 @@ impl Author<'_> {
         let series = generator
             .series_for(operation.index, 0)
             .into_iter()
-            .filter(|series| series.follows_creation)
+            // Where ids are given out again, a second deletion would hit another case's resource.
+            .filter(|series| series.follows_creation && series.name != "deleteTwice")
             .collect::<Vec<_>>();
         let targets: &[Target] = match strategy.kind {
             StrategyKind::Nominal => &layout.keeps,

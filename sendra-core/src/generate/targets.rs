@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::draft::{Breach, is_invented};
+use super::draft::Breach;
 use super::layout::Spot;
 use super::mutations::{self, Edit, Operator};
 use super::{Dice, Draft, Generator, Purpose};
@@ -10,7 +10,7 @@ use crate::coverage::{Coverage, Root};
 use crate::openapi::{Location, Operation};
 use crate::schema::{Direction, Hop, Maker, Mode, Rule, Schemas, Shape, step_from};
 use crate::text::Key;
-use crate::text::json::{brief, text};
+use crate::text::json::brief;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Target {
@@ -40,18 +40,6 @@ impl Target {
     pub fn is_listed_value(&self) -> bool {
         matches!(self.aim, Aim::Exactly(Rule::EnumValue(_) | Rule::Boolean(_)))
     }
-}
-
-/// A value that could be taken for the id of something that exists.
-pub(super) fn may_name_something(value: &Value) -> bool {
-    let text = text(value);
-    let digits =
-        text.trim_start_matches([' ', '+', crate::openapi::RAW]).bytes().take_while(u8::is_ascii_digit).count();
-    let is_harmless_word = text.len() > 2
-        && text.chars().next().is_some_and(|c| c.is_alphabetic() || c == '-' || c == '~')
-        && !matches!(text.as_ref(), "true" | "null" | "false");
-    text.contains(['/', '*', '\\'])
-        || !(is_invented(value) || digits >= 10 || is_harmless_word || text.starts_with('-'))
 }
 
 impl Generator {
@@ -140,23 +128,11 @@ impl Generator {
 
     /// Puts a value at a place, unless a write could then touch something that is not the run's.
     pub(super) fn put(&self, draft: &mut Draft, spot: &Spot, path: Vec<Key>, value: Value) -> Option<()> {
-        let is_under_ours =
-            |index: usize| (0..index).any(|earlier| draft.known(earlier).is_some_and(|known| known.is_ours));
-        let is_sheltered =
-            matches!(spot.root, Root::Parameter(index) if is_under_ours(index)) && !text(&value).contains('/');
-        let is_listed = self.document.schemas.find_in_any(spot.site.outer, &mut |node| node.allowed.as_ref()).is_some();
-        let in_path = spot
-            .parameter(self.operation(draft.operation))
-            .is_some_and(|parameter| parameter.location == Location::Path);
-        if spot.is_identity
-            && !is_sheltered
-            && !is_listed
-            && (in_path || crate::text::json::is_scalar(&value))
-            && may_name_something(&value)
-        {
+        let old = std::mem::replace(draft.at_mut(spot.root, &path)?, value);
+        if !self.ownership(self.operation(draft.operation)).is_safe_at(draft, spot.root, &path) {
+            *draft.at_mut(spot.root, &path)? = old;
             return None;
         }
-        *draft.at_mut(spot.root, &path)? = value;
         draft.touched.push((spot.root, path));
         Some(())
     }
@@ -265,7 +241,7 @@ impl Generator {
             };
             draft.remark = format!("refuses {place}, {}", crate::text::cut(&how, 60));
             draft.purpose = Purpose::Break(Box::new(Breach { operator: operator.name, place, keyword, how }));
-            self.is_invalid(&draft)?.then_some(draft)
+            (self.is_invalid(&draft)? && self.spares_existing_data(&draft)).then_some(draft)
         })
     }
 

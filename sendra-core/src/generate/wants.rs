@@ -1,6 +1,10 @@
 //! How well something that was seen suits a place that needs a value, judged by names alone.
 
-use crate::openapi::{IDENTIFIERS, kind, plain, split_name};
+use serde_json::Value;
+
+use crate::resources::{
+    could_exist, identifier, identifier_rank, is_id, is_numeric, is_person, is_unspecific, kind, plain, split_name,
+};
 
 /// A place that needs a value.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
@@ -14,8 +18,6 @@ pub(super) struct Want {
     pub kinds: Vec<String>,
     /// The member of such a thing that its name asks for.
     pub member: Option<&'static str>,
-    /// The member that a link of the document says.
-    pub linked: Option<String>,
 }
 
 /// Where seen values are kept: one member of one kind of thing.
@@ -29,32 +31,15 @@ pub(crate) struct Label {
     pub created: bool,
 }
 
-/// Roles that a user plays.
-const PEOPLE: [&str; 12] = [
-    "user",
-    "owner",
-    "author",
-    "assignee",
-    "member",
-    "collaborator",
-    "creator",
-    "reviewer",
-    "account",
-    "follower",
-    "subscriber",
-    "sender",
-];
-
 impl Want {
     /// `within` is the kind of thing that the place is a member of.
     pub fn named(name: &str, within: Option<&str>) -> Self {
         let own = kind(name);
-        let (kinds, member) =
-            match (IDENTIFIERS.iter().find(|known| **known == own && own != "username"), split_name(name)) {
-                (Some(member), _) => (within.map(kind).into_iter().collect(), Some(*member)),
-                (None, Some((stem, member))) => (vec![stem], Some(member)),
-                (None, None) => (vec![own.clone()], None),
-            };
+        let (kinds, member) = match (identifier(&own).filter(|own| *own != "username"), split_name(name)) {
+            (Some(member), _) => (within.map(kind).into_iter().collect(), Some(member)),
+            (None, Some((stem, member))) => (vec![stem], Some(member)),
+            (None, None) => (vec![own.clone()], None),
+        };
         Self { name: plain(name), singular: own, kinds, member, ..Self::default() }
     }
 
@@ -67,7 +52,7 @@ impl Want {
     fn kinship(&self, other: &str) -> f32 {
         let each = |own: &String| match () {
             () if own == other => 1.0,
-            () if PEOPLE.contains(&own.as_str()) && PEOPLE.contains(&other) => 0.6,
+            () if is_person(own) && is_person(other) => 0.6,
             () if other.len() > 2 && own.ends_with(other) => 0.4,
             () if own.len() > 2 && (other.ends_with(own.as_str()) || other.starts_with(own.as_str())) => 0.2,
             () => 0.0,
@@ -75,10 +60,31 @@ impl Want {
         self.kinds.iter().map(each).fold(0.0, f32::max)
     }
 
+    /// Whether a value, put in this place, names the very resource that it was seen in. An order's `number` as an `{id}`
+    /// would name another order.
+    pub fn is_surely(&self, label: &Label, value: &Value) -> bool {
+        let text = crate::text::json::text(value);
+        let bare =
+            label.member.strip_prefix(label.kind.as_str()).filter(|rest| !rest.is_empty()).unwrap_or(&label.member);
+        let is_same_member = match self.member {
+            _ if label.shape.is_some() => {
+                label.shape == self.shape || label.member == self.name || self.member.is_none_or(is_id)
+            }
+            _ if label.member == self.name => true,
+            Some(wanted) => {
+                wanted == bare
+                    || (is_id(wanted) && is_id(bare))
+                    || matches!((wanted, bare), ("index", "number") | ("name", "login" | "username"))
+            }
+            None => is_id(bare) || !is_numeric(&text),
+        };
+        self.affinity(label).1 && (is_same_member || !could_exist(&text))
+    }
+
     /// How promising a label is, and whether it is surely of the very kind that is wanted.
     pub fn affinity(&self, label: &Label) -> (f32, bool) {
         let (member, in_path) = (label.member.as_str(), self.shape.is_some());
-        let is_common_name = IDENTIFIERS[..5].contains(&self.name.as_str()) || self.name == "index";
+        let is_common_name = is_unspecific(&self.name);
         let by_name = match () {
             () if member != self.name && self.singular != member => 0.0,
             () if is_common_name => 0.1 * f32::from(in_path),
@@ -93,9 +99,8 @@ impl Want {
             };
         }
         let bare = member.strip_prefix(label.kind.as_str()).filter(|rest| !rest.is_empty()).unwrap_or(member);
-        let rank = IDENTIFIERS.iter().position(|known| *known == bare);
+        let rank = identifier_rank(bare);
         let by_member = match (self.member, rank) {
-            _ if self.linked.as_deref() == Some(member) => 30.0,
             _ if member == self.name => 10.0,
             (Some(wanted), _)
                 if wanted == bare || matches!((wanted, bare), ("index", "number") | ("name", "login" | "username")) =>
@@ -107,9 +112,6 @@ impl Want {
             (None, Some(rank)) => 6.0 - rank as f32 * 0.3,
             (_, None) => 0.0,
         };
-        (
-            f32::max(by_name, kinship * by_member).max(if self.linked.as_deref() == Some(member) { 3.0 } else { 0.0 }),
-            kinship == 1.0 && by_member >= 2.0,
-        )
+        (f32::max(by_name, kinship * by_member), kinship == 1.0 && by_member >= 2.0)
     }
 }

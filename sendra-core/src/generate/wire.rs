@@ -163,6 +163,7 @@ impl Generator {
             series: draft.series.map(str::to_owned),
             user: draft.user,
             fault: None,
+            base_path: None,
         }
     }
 

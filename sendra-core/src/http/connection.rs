@@ -1,69 +1,91 @@
-//! Watches each connection, to learn how far a failed request came and to spare system calls.
+//! Watches the HTTP on each connection: how far a request came, where its reply begins, and whether the connection
+//! is fit for another.
 
-use std::cell::Cell;
-use std::time::{Duration, Instant};
-
+use memchr::memmem;
 use ureq::Error;
-use ureq::unversioned::transport::{Buffers, ConnectionDetails, Connector, NextTimeout, Transport, time};
+use ureq::unversioned::transport::{Buffers, ConnectionDetails, Connector, NextTimeout, Transport};
 
-#[derive(Clone, Copy, Default)]
-struct Progress {
-    /// It is sent again if a kept connection turns out to be closed.
-    is_repeatable: bool,
-    connected_now: bool,
-    written: bool,
-    answered: bool,
-}
+use super::{head, progress};
 
-thread_local! {
-    // ureq runs a request wholly on its caller's thread, and its errors do not say any of this.
-    static PROGRESS: Cell<Progress> = Cell::default();
-}
-
-pub(super) fn begin(is_repeatable: bool) {
-    PROGRESS.set(Progress { is_repeatable, ..Progress::default() });
-}
-
-pub(super) fn was_written() -> bool {
-    PROGRESS.get().written
-}
-
-/// Whether the request went out on a kept connection that gave nothing back.
-pub(super) fn was_stale() -> bool {
-    let progress = PROGRESS.get();
-    progress.written && !progress.connected_now && !progress.answered
-}
+const START: &[u8] = b"HTTP/1.";
 
 #[derive(Debug)]
 pub(super) struct Watcher;
 
-impl Connector<Box<dyn Transport>> for Watcher {
+impl<Inner: Transport> Connector<Inner> for Watcher {
     type Out = Watched;
 
-    fn connect(&self, _: &ConnectionDetails, made: Option<Box<dyn Transport>>) -> Result<Option<Watched>, Error> {
+    fn connect(&self, details: &ConnectionDetails, made: Option<Inner>) -> Result<Option<Watched>, Error> {
         // A proxy's tunnel is watched too, and its handshake is not the request.
-        PROGRESS.set(Progress { connected_now: true, ..Progress::default() });
-        Ok(made.map(|inner| Watched { inner, just_read: false, pooled_at: None, saw_crash: false }))
+        progress::update(|request| (request.connected_now, request.written, request.answered) = (true, false, false));
+        Ok(made.map(|inner| Watched {
+            inner: inner.boxed(),
+            max_head_bytes: details.config.max_response_header_size(),
+            awaits_head: false,
+            sent_head_method: false,
+            last_had_no_body: false,
+            is_spoilt: false,
+        }))
     }
 }
 
 #[derive(Debug)]
 pub(super) struct Watched {
     inner: Box<dyn Transport>,
-    just_read: bool,
-    pooled_at: Option<Instant>,
-    /// Servers often close a connection a moment after a crash, without saying so. The next write would be lost.
-    saw_crash: bool,
+    max_head_bytes: usize,
+    awaits_head: bool,
+    sent_head_method: bool,
+    /// Some servers send a body after a 204, a 304 or a reply to HEAD all the same.
+    last_had_no_body: bool,
+    /// It is not used again.
+    is_spoilt: bool,
 }
 
-/// Rounds the time left up, so that the socket's timeout need not be set anew for every read and write.
-fn coarse(mut timeout: NextTimeout) -> NextTimeout {
-    const STEP_MS: u128 = 50;
-    if let time::Duration::Exact(left) = timeout.after {
-        let rounded = left.as_millis().div_ceil(STEP_MS) * STEP_MS;
-        timeout.after = time::Duration::Exact(Duration::from_millis(rounded as u64));
+impl Watched {
+    /// Reads until a whole head is there, or until it is plain that none is coming.
+    fn await_head(&mut self, timeout: NextTimeout) -> Result<bool, Error> {
+        while self.inner.await_input(timeout)? {
+            let buffers = self.inner.buffers();
+            if self.last_had_no_body {
+                let input = buffers.input();
+                let stray = memmem::find(input, START).unwrap_or(input.len().saturating_sub(START.len()));
+                buffers.input_consume(stray);
+            }
+            let input = buffers.input();
+            let is_http = input.starts_with(START) || START.starts_with(input);
+            if !is_http && self.last_had_no_body {
+                continue;
+            }
+            progress::update(|request| request.answered = true);
+            match head::length(input) {
+                Some(length) if is_http => self.take_head(length),
+                None if is_http && input.len() <= self.max_head_bytes => continue,
+                _ => {}
+            }
+            return Ok(true);
+        }
+        Ok(false)
     }
-    timeout
+
+    fn take_head(&mut self, length: usize) {
+        let buffers = self.inner.buffers();
+        let (head, rest) = buffers.input().split_at(length);
+        let status = head.get(9..12).unwrap_or_default();
+        self.last_had_no_body = self.sent_head_method || matches!(status, b"204" | b"304");
+        // Servers often close a connection a moment after a crash, without saying so. The next write would be lost.
+        self.is_spoilt |= status.starts_with(b"5") || (self.last_had_no_body && head::announces_body(head));
+        if status.starts_with(b"1") {
+            return;
+        }
+        if let Some(simple) = head::simplified(head).filter(|simple| simple.len() <= length) {
+            let input = [&simple, rest].concat();
+            buffers.input_consume(length + input.len() - simple.len());
+            if let Some(room) = buffers.input_append_buf().get_mut(..input.len()) {
+                room.copy_from_slice(&input);
+                buffers.input_appended(input.len());
+            }
+        }
+    }
 }
 
 impl Transport for Watched {
@@ -72,29 +94,20 @@ impl Transport for Watched {
     }
 
     fn transmit_output(&mut self, amount: usize, timeout: NextTimeout) -> Result<(), Error> {
-        PROGRESS.set(Progress { written: true, ..PROGRESS.get() });
-        self.inner.transmit_output(amount, coarse(timeout))
+        if !self.awaits_head {
+            self.awaits_head = true;
+            self.sent_head_method = self.inner.buffers().output().starts_with(b"HEAD ");
+        }
+        progress::update(|request| request.written = true);
+        self.inner.transmit_output(amount, timeout)
     }
 
     fn await_input(&mut self, timeout: NextTimeout) -> Result<bool, Error> {
-        self.just_read = self.inner.await_input(coarse(timeout))?;
-        if self.just_read {
-            self.saw_crash |= self.inner.buffers().input().starts_with(b"HTTP/1.1 5");
-            PROGRESS.set(Progress { answered: true, ..PROGRESS.get() });
-        }
-        Ok(self.just_read)
+        if std::mem::take(&mut self.awaits_head) { self.await_head(timeout) } else { self.inner.await_input(timeout) }
     }
 
-    /// ureq probes a connection when it pools it and again when it takes it out. The second is enough, and
-    /// even that, which holds the pool's lock, says little about a connection that answered a moment ago.
     fn is_open(&mut self) -> bool {
-        const MOMENT: Duration = Duration::from_millis(1);
-        if std::mem::take(&mut self.just_read) {
-            self.pooled_at = Some(Instant::now());
-            return !self.saw_crash;
-        }
-        (PROGRESS.get().is_repeatable && self.pooled_at.is_some_and(|then| then.elapsed() < MOMENT))
-            || self.inner.is_open()
+        !self.is_spoilt && self.inner.is_open()
     }
 
     fn is_tls(&self) -> bool {

@@ -2,21 +2,31 @@
 
 mod body;
 mod connection;
+mod head;
+mod progress;
 mod proxy;
 mod redirect;
 mod resolver;
+mod rotation;
+mod socket;
 mod tls;
+mod trust;
 
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
-use ureq::unversioned::transport::{Connector, DefaultConnector};
+use ureq::unversioned::transport::{ConnectProxyConnector, Connector, SocksConnector};
 use ureq::{Agent, http};
 
-use crate::exchange::{Exchange, Headers, NoReply, Prepared, Response, Secret, Stage, is_safe_method};
+use crate::exchange::{Exchange, NoReply, Prepared, Response, Secret, Stage, is_safe_method};
 use crate::{Result, limits};
+pub(crate) use body::Streams;
 pub use proxy::is_loopback;
 pub(crate) use redirect::{Jar, Trip};
+
+/// Why there is no reply to a request that a signal ended.
+const INTERRUPTED: &str = "the run was interrupted";
 
 /// How a [`Client`] connects and how long it waits.
 #[derive(Debug, Clone)]
@@ -71,7 +81,9 @@ pub struct Client {
 impl Client {
     /// Fails on a certificate or proxy that cannot be used.
     pub fn new(options: &Options) -> Result<Self> {
-        let tls = tls::config(options)?;
+        let client_cert = options.client_cert.as_ref().map(|(cert, key)| (cert.as_path(), key.as_path()));
+        let trust = Arc::new(trust::Trust::new(options.ca_cert.as_deref(), client_cert, options.insecure)?);
+        let rotation = Arc::new(rotation::Rotation::default());
         let timeout = options.timeout.min(limits::WAIT);
         let agent = |proxy| {
             let config = Agent::config_builder()
@@ -82,7 +94,6 @@ impl Client {
                 .accept("")
                 .accept_encoding("")
                 .proxy(proxy)
-                .tls_config(tls.clone())
                 .timeout_global(Some(timeout))
                 .timeout_connect(options.connect_timeout)
                 .timeout_per_read(options.read_timeout)
@@ -90,7 +101,13 @@ impl Client {
                 .max_idle_connections(options.connections * 4)
                 .max_idle_connections_per_host(options.connections)
                 .build();
-            Agent::with_parts(config, DefaultConnector::new().chain(connection::Watcher), resolver::Cached::default())
+            let connector =
+                ().chain(SocksConnector::default())
+                    .chain(ConnectProxyConnector::default())
+                    .chain(socket::Tcp(rotation.clone()))
+                    .chain(tls::Tls(trust.clone()))
+                    .chain(connection::Watcher);
+            Agent::with_parts(config, connector, resolver::Cached::default())
         };
         let proxied = proxy::Routes::new(options.proxy.as_ref(), |proxy| agent(Some(proxy)))?;
         Ok(Self { direct: agent(None), proxied, timeout, most_bytes: options.most_bytes })
@@ -99,17 +116,23 @@ impl Client {
     /// Sends one request and reads its reply. A redirect is not followed.
     pub fn send(&self, request: Prepared) -> Exchange {
         let (sent_at, started) = (SystemTime::now(), Instant::now());
-        let reply = self.call(&request, None);
+        let reply = self.call(&request, None, Streams::Whole);
         timed(Exchange { sent_at, ..Exchange::new(request, reply) }, started)
     }
 
     /// `time_left` replaces the client's time limit.
-    fn call(&self, request: &Prepared, time_left: Option<Duration>) -> std::result::Result<Response, NoReply> {
+    fn call(
+        &self,
+        request: &Prepared,
+        time_left: Option<Duration>,
+        streams: Streams,
+    ) -> std::result::Result<Response, NoReply> {
         let attempt = |fresh| self.attempt(request, time_left, fresh);
         let mut result = attempt(false);
         // A kept connection can close just as it is used. Only a request that changes nothing is sent again.
         if let Err(error @ ureq::Error::Io(_)) = &result
-            && connection::was_stale()
+            && progress::get().was_stale()
+            && !crate::interrupt::is_set()
             && is_safe_method(&request.method)
         {
             let broken = self.no_reply(error);
@@ -120,9 +143,11 @@ impl Client {
             }
         }
         let (head, body) = result.map_err(|error| self.no_reply(&error))?.into_parts();
-        let headers =
-            head.headers.iter().map(|(name, value)| (name.as_str(), String::from_utf8_lossy(value.as_bytes())));
-        Ok(body::read(head.status.as_u16(), headers.collect::<Headers>(), body.into_reader(), self.most_bytes))
+        let headers = head::take_set_aside().unwrap_or_else(|| {
+            let lines = head.headers.iter();
+            lines.map(|(name, value)| (name.as_str(), String::from_utf8_lossy(value.as_bytes()))).collect()
+        });
+        Ok(body::read(head.status.as_u16(), headers, body.into_reader(), self.most_bytes, streams))
     }
 
     fn attempt(
@@ -131,7 +156,8 @@ impl Client {
         time_left: Option<Duration>,
         fresh: bool,
     ) -> std::result::Result<http::Response<ureq::Body>, ureq::Error> {
-        connection::begin(is_safe_method(&request.method));
+        progress::begin(is_safe_method(&request.method));
+        head::take_set_aside();
         let mut builder = http::Request::builder().method(request.method.as_str()).uri(&request.url);
         for (name, value) in request.headers.iter() {
             builder = builder.header(name, value.as_bytes());
@@ -153,14 +179,16 @@ impl Client {
     fn no_reply(&self, error: &ureq::Error) -> NoReply {
         use ureq::Error::{BadUri, Http, Io, Protocol, Timeout};
         let detail = if let Io(error) = error { error.to_string() } else { error.to_string() };
+        let (was_written, advice) = (progress::get().written, trust::advice(&detail));
         let (stage, reason) = match error {
-            Timeout(_) if connection::was_written() => (Stage::TimedOut, "no reply began before the time limit".into()),
+            _ if detail == INTERRUPTED => (Stage::Broken, detail),
+            Timeout(_) if was_written => (Stage::TimedOut, "no reply began before the time limit".into()),
             Timeout(_) => (Stage::Unreachable, "no connection was made before the time limit".into()),
-            _ if connection::was_written() => (Stage::Broken, format!("the connection gave no valid reply: {detail}")),
+            _ if was_written => (Stage::Broken, format!("the connection gave no valid reply: {detail}{advice}")),
             Http(_) | BadUri(_) | Protocol(_) => {
                 (Stage::Unsendable, format!("HTTP cannot carry this request: {detail}"))
             }
-            _ => (Stage::Unreachable, format!("cannot connect: {detail}")),
+            _ => (Stage::Unreachable, format!("cannot connect: {detail}{advice}")),
         };
         NoReply { stage, reason }
     }

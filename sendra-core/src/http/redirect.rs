@@ -4,7 +4,7 @@ use std::time::{Instant, SystemTime};
 
 use url::Url;
 
-use super::{Client, timed};
+use super::{Client, Streams, timed};
 use crate::exchange::{Exchange, NoReply, Prepared, Redirect, Response, Secrets, Stage};
 
 pub(crate) type Jar = cookie_store::CookieStore;
@@ -14,24 +14,32 @@ pub(crate) struct Trip<'a> {
     /// The most redirects to follow. With none, a redirect is the reply.
     pub hops: u32,
     pub jar: Option<&'a mut Jar>,
+    /// The cookies of a login. Those in `jar` are newer.
+    pub granted: Option<&'a Jar>,
+    pub streams: Streams,
     pub secrets: &'a Secrets,
+}
+
+impl<'a> Trip<'a> {
+    /// One that follows redirects, and keeps no cookies.
+    pub fn plain(secrets: &'a Secrets) -> Self {
+        Self { hops: 10, jar: None, granted: None, streams: Streams::Whole, secrets }
+    }
 }
 
 impl Client {
     pub(crate) fn follow(&self, mut request: Prepared, trip: &mut Trip) -> Exchange {
         let (sent_at, started) = (SystemTime::now(), Instant::now());
-        let own_cookies = request.headers.get("cookie").is_some();
-        if !own_cookies {
-            trip.add_cookies(&mut request);
-        }
-        let reply = self.hop_on(&request, own_cookies, trip, started);
+        let own_cookies: Vec<_> = request.headers.all("cookie").map(str::to_owned).collect();
+        trip.add_cookies(&mut request);
+        let reply = self.hop_on(&request, &own_cookies, trip, started);
         timed(Exchange { sent_at, ..Exchange::new(request, reply) }, started)
     }
 
     fn hop_on(
         &self,
         first: &Prepared,
-        own_cookies: bool,
+        mut own_cookies: &[String],
         trip: &mut Trip,
         started: Instant,
     ) -> Result<Response, NoReply> {
@@ -40,8 +48,8 @@ impl Client {
         let mut redirects = Vec::new();
         loop {
             let request = latest.as_ref().unwrap_or(first);
-            let mut response =
-                self.call(request, latest.as_ref().map(|_| self.timeout.saturating_sub(started.elapsed())))?;
+            let time_left = latest.as_ref().map(|_| self.timeout.saturating_sub(started.elapsed()));
+            let mut response = self.call(request, time_left, trip.streams)?;
             trip.keep_cookies(request, &response);
             let is_redirect = trip.hops > 0 && matches!(response.status, 301..=303 | 307 | 308);
             let Some(location) = response.headers.get("location").filter(|_| is_redirect) else {
@@ -52,11 +60,21 @@ impl Client {
                 return Err(broken(format!("more than {} redirects", trip.hops)));
             }
             let mut next = redirected(request, response.status, location, trip.secrets).map_err(broken)?;
-            if !own_cookies || next.headers.get("cookie").is_none() {
-                next.headers.remove("cookie");
-                trip.add_cookies(&mut next);
+            // The line is gone if the redirect left the origin.
+            if next.headers.get("cookie").is_none() {
+                own_cookies = &[];
             }
-            redirects.push(Redirect { status: response.status, location: next.url.clone() });
+            next.headers.remove("cookie");
+            for line in own_cookies {
+                next.headers.push("Cookie", line);
+            }
+            trip.add_cookies(&mut next);
+            redirects.push(Redirect {
+                status: response.status,
+                location: next.url.clone(),
+                headers: response.headers,
+                next: next.clone(),
+            });
             latest = Some(next);
         }
     }
@@ -88,16 +106,28 @@ fn redirected(request: &Prepared, status: u16, location: &str, secrets: &Secrets
 }
 
 impl Trip<'_> {
+    /// Adds the cookies that are due at the request's URL. A `Cookie` line of its own takes the place of the jar's.
     fn add_cookies(&self, request: &mut Prepared) {
-        let Some((jar, url)) = self.jar.as_ref().and_then(|jar| Some((jar, Url::parse(&request.url).ok()?))) else {
+        let jar = self.jar.as_deref().filter(|_| request.headers.get("cookie").is_none());
+        if jar.is_none() && self.granted.is_none() {
             return;
-        };
-        let mut cookies: Vec<_> = jar.get_request_values(&url).map(|(name, value)| format!("{name}={value}")).collect();
-        cookies.sort();
-        if !cookies.is_empty() {
-            request.headers.push("Cookie", cookies.join("; "));
-            self.secrets.add_headers(request.headers.iter());
         }
+        let Ok(url) = Url::parse(&request.url) else { return };
+        let mut due: Vec<_> = jar.iter().flat_map(|jar| jar.get_request_values(&url)).collect();
+        for (name, value) in self.granted.iter().flat_map(|granted| granted.get_request_values(&url)) {
+            let is_replaced = due.iter().copied().chain(request.headers.cookies()).any(|(newer, _)| newer == name);
+            if !is_replaced {
+                due.push((name, value));
+            }
+        }
+        if due.is_empty() {
+            return;
+        }
+        due.sort_unstable();
+        let pairs = due.iter().map(|(name, value)| format!("{name}={value}"));
+        let line: Vec<_> = request.headers.all("cookie").map(str::to_owned).chain(pairs).collect();
+        request.headers.set("Cookie", line.join("; "));
+        self.secrets.add_headers(request.headers.iter());
     }
 
     fn keep_cookies(&mut self, request: &Prepared, response: &Response) {

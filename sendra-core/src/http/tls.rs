@@ -1,46 +1,81 @@
-//! Trust and client certificates.
+//! TLS for ureq. Its own takes no verifier of ours and no version 1 client certificate, and calls it a failure when a
+//! server ends a body by closing the connection.
 
-use std::path::Path;
+use std::io::{self, Read, Write};
 use std::sync::Arc;
 
-use ureq::tls::{Certificate, ClientCert, PemItem, PrivateKey, RootCerts, TlsConfig, parse_pem};
+use rustls::pki_types::ServerName;
+use rustls::{ClientConnection, StreamOwned};
+use ureq::Error;
+use ureq::unversioned::transport::{
+    Buffers, ConnectionDetails, Connector, Either, LazyBuffers, NextTimeout, Transport, TransportAdapter,
+};
 
-use super::Options;
-use crate::text::files;
-use crate::{Error, Result};
+use super::trust::Trust;
 
-pub(super) fn config(options: &Options) -> Result<TlsConfig> {
-    let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
-    let roots = match &options.ca_cert {
-        Some(path) => RootCerts::from(certificates(path)?),
-        None => RootCerts::PlatformVerifier,
-    };
-    let client_cert = options.client_cert.as_ref().map(|(cert, key)| identity(cert, key, &provider)).transpose()?;
-    Ok(TlsConfig::builder()
-        .unversioned_rustls_crypto_provider(provider)
-        .root_certs(roots)
-        .client_cert(client_cert)
-        .disable_verification(options.insecure)
-        .build())
+#[derive(Debug)]
+pub(super) struct Tls(pub Arc<Trust>);
+
+impl<Plain: Transport> Connector<Plain> for Tls {
+    type Out = Either<Plain, Encrypted>;
+
+    fn connect(&self, details: &ConnectionDetails, plain: Option<Plain>) -> Result<Option<Self::Out>, Error> {
+        let Some(plain) = plain else { return Ok(None) };
+        if !details.needs_tls() {
+            return Ok(Some(Either::A(plain)));
+        }
+        let host = details.uri.host().unwrap_or_default().trim_matches(['[', ']']);
+        let name = ServerName::try_from(host.to_owned()).map_err(io::Error::other)?;
+        let connection = self.0.config().and_then(|config| ClientConnection::new(config, name));
+        let mut stream = StreamOwned::new(
+            connection.map_err(io::Error::other)?,
+            TransportAdapter::new(plain.boxed(), details.current_time.clone()),
+        );
+        stream.sock.set_timeout(details.timeout);
+        stream.conn.complete_io(&mut stream.sock)?;
+        let buffers = LazyBuffers::new(details.config.input_buffer_size(), details.config.output_buffer_size());
+        Ok(Some(Either::B(Encrypted { buffers, stream })))
+    }
 }
 
-fn certificates(path: &Path) -> Result<Vec<Certificate<'static>>> {
-    let pem = files::read_text(path)?;
-    let found: Vec<_> = parse_pem(pem.as_bytes())
-        .filter_map(|item| if let Ok(PemItem::Certificate(found)) = item { Some(found) } else { None })
-        .collect();
-    if found.is_empty() { Err(Error::new("holds no PEM certificate").in_file(path)) } else { Ok(found) }
+pub(super) struct Encrypted {
+    buffers: LazyBuffers,
+    stream: StreamOwned<ClientConnection, TransportAdapter>,
 }
 
-fn identity(cert: &Path, key: &Path, provider: &rustls::crypto::CryptoProvider) -> Result<ClientCert> {
-    let unusable = |cause: &dyn std::fmt::Display| {
-        Error::new(format!("is not a usable PEM key for {}: {cause}", cert.display())).in_file(key)
-    };
-    let chain = certificates(cert)?;
-    let private = PrivateKey::from_pem(files::read_text(key)?.as_bytes()).map_err(|error| unusable(&error))?;
-    // Checked here, so that a wrong pair stops the run and does not fail each request.
-    let der = private.der().to_vec().try_into().map_err(|error: &str| unusable(&error))?;
-    rustls::sign::CertifiedKey::from_der(chain.iter().map(|cert| cert.der().to_vec().into()).collect(), der, provider)
-        .map_err(|error| unusable(&error))?;
-    Ok(ClientCert::new_with_certs(&chain, private))
+impl std::fmt::Debug for Encrypted {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("Encrypted")
+    }
+}
+
+impl Transport for Encrypted {
+    fn buffers(&mut self) -> &mut dyn Buffers {
+        &mut self.buffers
+    }
+
+    fn transmit_output(&mut self, amount: usize, timeout: NextTimeout) -> Result<(), Error> {
+        self.stream.sock.set_timeout(timeout);
+        self.stream.write_all(&self.buffers.output()[..amount])?;
+        Ok(self.stream.flush()?)
+    }
+
+    fn await_input(&mut self, timeout: NextTimeout) -> Result<bool, Error> {
+        self.stream.sock.set_timeout(timeout);
+        let amount = match self.stream.read(self.buffers.input_append_buf()) {
+            // No close_notify came. A body with a length or chunks is still found to be cut short.
+            Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => 0,
+            read => read?,
+        };
+        self.buffers.input_appended(amount);
+        Ok(amount > 0)
+    }
+
+    fn is_open(&mut self) -> bool {
+        self.stream.sock.get_mut().is_open()
+    }
+
+    fn is_tls(&self) -> bool {
+        true
+    }
 }

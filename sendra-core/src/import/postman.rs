@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use super::{Imported, Importer, Product, from_process, is_automatic, postman_scripts, set_body};
 use crate::Result;
 use crate::exchange::{Secret, media};
+use crate::request::ClientAuth;
 use crate::request::{ApiKey, Auth, Basic, Environment, Grant, KeyPlace, OAuth, Pairs, Part, Request, template};
 use crate::text::files;
 use crate::text::names_secret;
@@ -212,6 +213,11 @@ fn auth(source: &Value) -> std::result::Result<Option<Auth>, String> {
             client_id: field("clientId"),
             client_secret,
             scope: optional("scope"),
+            client_auth: match field("client_authentication").as_str() {
+                "header" => Some(ClientAuth::Basic),
+                "body" => Some(ClientAuth::Body),
+                _ => None,
+            },
             username,
             password,
             authorization_url: None,

@@ -58,7 +58,11 @@ impl Document {
             Location::QueryString => parameter.gather(&self.schemas, &in_query, &|_| false),
             Location::Cookie => parameter.gather(
                 &self.schemas,
-                &request.headers.cookies().map(|(name, value)| (name.into(), value.into())).collect::<Vec<_>>(),
+                &request
+                    .headers
+                    .cookies()
+                    .map(|(name, value)| (name.into(), percent_decode_str(value).decode_utf8_lossy()))
+                    .collect::<Vec<_>>(),
                 &|_| true,
             ),
         };
@@ -81,6 +85,7 @@ impl Document {
         let Some((index, media)) = declared else { return Received::Undeclared };
         let schema = media.schema.unwrap_or(Schemas::ANY);
         let value = match syntax {
+            _ if self.schemas.is_file(schema) && media.syntax == Syntax::Plain => return Received::Opaque(index),
             Syntax::Json => match serde_json::from_slice(bytes) {
                 // Valid JSON that is beyond this parser: a lone surrogate, great depth. No width holds a number beyond it.
                 Err(error)
@@ -142,6 +147,7 @@ impl Document {
             }
         }
         match &inputs.body {
+            _ if operation.body_is_ignored => {}
             Received::Value(index, value) => {
                 check("body", operation.bodies[*index].schema.unwrap_or(Schemas::ANY), Some(value), true)
             }

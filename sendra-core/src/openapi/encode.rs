@@ -8,12 +8,32 @@ use serde_json::{Map, Value};
 use super::{Document, Location, Media, Parameter, Style, xml};
 use crate::exchange::media::{self, Syntax};
 use crate::exchange::multipart::Part;
-use crate::schema::Schemas;
-use crate::text::json;
+use crate::schema::{Schemas, Types};
 use crate::text::path_segment;
 
 /// A string that starts with this goes on the wire as the rest of it stands: `NaN` in JSON, `%FF` in a URL.
 pub(crate) const RAW: char = '\u{e000}';
+
+/// What RFC 6265 keeps out of a cookie's value.
+const NOT_IN_A_COOKIE: &AsciiSet = &CONTROLS.add(b' ').add(b'"').add(b',').add(b';').add(b'\\').add(b'%');
+/// What must be encoded even under `allowReserved`: a query cannot hold it, or it would end or change the value.
+const NOT_IN_A_QUERY: &AsciiSet = &CONTROLS
+    .add(b' ')
+    .add(b'"')
+    .add(b'<')
+    .add(b'>')
+    .add(b'`')
+    .add(b'{')
+    .add(b'}')
+    .add(b'\\')
+    .add(b'^')
+    .add(b'|')
+    .add(b'#')
+    .add(b'&')
+    .add(b'+')
+    .add(b'%')
+    .add(b'[')
+    .add(b']');
 
 /// The literal part of a template as it stands in a URL.
 pub(crate) fn literal_path(text: &str) -> Cow<'_, str> {
@@ -70,10 +90,12 @@ impl Parameter {
             None => plain_text(value),
         };
         let is_raw = value.as_str().is_some_and(|text| text.starts_with(RAW));
-        if is_raw || matches!(self.location, Location::Header | Location::Cookie) {
-            text
-        } else {
-            path_segment(&text).into_owned()
+        match self.location {
+            _ if is_raw => text,
+            Location::Header => text,
+            Location::Cookie => utf8_percent_encode(&text, NOT_IN_A_COOKIE).to_string(),
+            _ if self.allows_reserved => utf8_percent_encode(&text, NOT_IN_A_QUERY).to_string(),
+            _ => path_segment(&text).into_owned(),
         }
     }
 
@@ -139,11 +161,7 @@ impl Media {
     /// How a field of this form is written. Unless the document gives it a style, an object travels as JSON.
     pub(super) fn field(&self, schemas: &Schemas, name: &str) -> Parameter {
         let schema = schemas.member(self.schema.unwrap_or(Schemas::ANY), name);
-        let style = if schemas.declared_types(schema).has(crate::schema::Types::OBJECT) {
-            Style::Json
-        } else {
-            Style::Delimited(',')
-        };
+        let style = if schemas.declared_types(schema).has(Types::OBJECT) { Style::Json } else { Style::Delimited(',') };
         let usual = || Parameter {
             inner_mark: None,
             name: name.to_owned(),
@@ -153,6 +171,7 @@ impl Media {
             style,
             explode: true,
             allows_empty: false,
+            allows_reserved: false,
             examples: vec![],
             description: String::new(),
         };
@@ -194,6 +213,9 @@ impl Document {
                 Encoded::Parts(vec![Part { name: "_".into(), filename: None, content_type: None, content: vec![] }])
             }
             (Syntax::Xml, _) => Encoded::Text(xml::write(&self.schemas, media.schema.unwrap_or(Schemas::ANY), value)),
+            (_, Value::Array(items)) if media::is_json_lines(&media.media_type) => {
+                Encoded::Text(items.iter().map(|item| json_text(item) + "\n").collect())
+            }
             _ => Encoded::Text(plain_text(value)),
         }
     }
@@ -202,26 +224,33 @@ impl Document {
         let mut parts = Vec::new();
         for (name, value) in fields {
             let field = media.field(&self.schemas, name);
-            let is_file = [field.schema, self.schemas.item(field.schema)]
-                .iter()
-                .any(|&id| self.schemas.find_in_any(id, &mut |node| node.format.as_deref()) == Some("binary"));
+            let of_items = if value.is_array() { self.schemas.item(field.schema) } else { field.schema };
             let declared =
                 media.part_types.iter().find(|(known, _)| known == name).map(|(_, part_type)| part_type.as_str());
-            let texts = match value {
-                _ if field.style == Style::Json => vec![json_text(value)],
-                Value::Array(items) if field.explode => items.iter().map(plain_text).collect(),
-                Value::Object(_) => vec![json_text(value)],
-                _ => vec![Parameter { location: Location::Header, ..field.clone() }.joined(value)],
+            let of_content = self.schemas.find_in_any(of_items, &mut |node| node.content_type.as_deref());
+            // In OpenAPI 3.1, a property that says nothing of its type is bytes.
+            let is_untyped = self.schemas.property(media.schema.unwrap_or(Schemas::ANY), name).is_some()
+                && self.schemas.declared_types(of_items) == Types::NONE;
+            let is_file = is_untyped || self.schemas.is_file(of_items);
+            let values = match value {
+                Value::Array(items) if field.explode && field.style != Style::Json => items.as_slice(),
+                _ => std::slice::from_ref(value),
             };
-            let content_type =
-                declared.or(is_file.then_some("application/octet-stream")).or(value.is_object().then_some(media::JSON));
-            let part = |text: String| Part {
-                name: name.clone(),
-                filename: is_file.then(|| format!("{}.txt", crate::text::slug(&json::text(&name.as_str().into())))),
-                content_type: content_type.map(str::to_owned),
-                content: text.into(),
-            };
-            parts.extend(texts.into_iter().map(part));
+            for value in values {
+                let is_json = field.style == Style::Json || value.is_object();
+                let text = if is_json {
+                    json_text(value)
+                } else {
+                    Parameter { location: Location::Header, ..field.clone() }.joined(value)
+                };
+                let usual = if is_file { Some("application/octet-stream") } else { is_json.then_some(media::JSON) };
+                parts.push(Part {
+                    name: name.clone(),
+                    filename: is_file.then(|| format!("{}.txt", crate::text::slug(name))),
+                    content_type: declared.or(of_content).or(usual).map(str::to_owned),
+                    content: text.into(),
+                });
+            }
         }
         parts
     }

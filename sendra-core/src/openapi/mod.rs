@@ -2,12 +2,15 @@
 
 mod decode;
 mod encode;
+mod families;
+mod impact;
+mod links;
 mod load;
 mod read;
-mod resources;
 mod routes;
 mod xml;
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use serde::Serialize;
@@ -18,8 +21,10 @@ use crate::exchange::media::{self, Syntax};
 use crate::schema::{Id, Pattern, Schemas};
 pub(crate) use decode::{Inputs, Received};
 pub(crate) use encode::{Encoded, RAW, literal_path};
+pub(crate) use families::{Family, Slot};
+pub(crate) use impact::Impact;
+pub(crate) use links::{Link, LinkSource};
 pub use load::Fetch;
-pub(crate) use resources::{Family, IDENTIFIERS, Slot, kind, plain, split_name};
 pub(crate) use routes::{Piece, pieces};
 
 /// An API's description.
@@ -39,7 +44,10 @@ pub struct Document {
     pub(crate) schemes: Vec<Scheme>,
     patterns: Vec<Arc<Pattern>>,
     routes: routes::Routes,
-    resources: Vec<resources::Resource>,
+    resources: Vec<families::Resource>,
+    conducts: std::sync::OnceLock<impact::Conducts>,
+    /// The base paths of the operations that have their own.
+    other_base_paths: Vec<String>,
     files: Vec<(url::Url, Value)>,
 }
 
@@ -89,6 +97,10 @@ pub struct Operation {
     /// The media types of the body, the easiest to write first.
     pub(crate) bodies: Vec<Media>,
     pub(crate) body_required: bool,
+    /// OpenAPI 3.0 says that this method's body is ignored. It is sent all the same, and never called invalid.
+    pub(crate) body_is_ignored: bool,
+    /// The path of its own `servers`, where that is not the document's.
+    pub(crate) base_path: Option<String>,
     pub(crate) replies: Vec<Reply>,
     /// Some reply that the document declares could not be read.
     pub(crate) read_in_part: bool,
@@ -140,6 +152,7 @@ pub(crate) struct Parameter {
     /// Swagger 2.0: the character between the items of a list within a list.
     pub inner_mark: Option<char>,
     pub allows_empty: bool,
+    pub allows_reserved: bool,
     pub examples: Vec<Value>,
     pub description: String,
 }
@@ -167,20 +180,14 @@ pub(crate) struct Reply {
     pub links: Vec<Link>,
 }
 
-/// A parameter of another operation that a member of a reply supplies.
-#[derive(Debug)]
-pub(crate) struct Link {
-    pub operation: String,
-    pub parameter: String,
-    pub member: String,
-}
-
 /// A security scheme.
 #[derive(Debug)]
 pub(crate) struct Scheme {
     pub name: String,
     /// Where an `apiKey` goes. Other kinds use `Authorization`.
     pub key: Option<(Location, String)>,
+    /// It is a client certificate, which goes with every request.
+    pub is_mutual_tls: bool,
 }
 
 impl Document {
@@ -222,6 +229,29 @@ impl Document {
     pub fn base_url(&self, url: Option<&str>) -> crate::Result<String> {
         let url = url.or(self.origin.as_deref()).ok_or("there is no address to send to: give one with --url")?;
         with_base_path(url, &self.base_path)
+    }
+
+    /// The address that an operation's path follows, given that of the document.
+    pub(crate) fn base_url_of<'a>(&self, operation: &Operation, base_url: &'a str) -> Cow<'a, str> {
+        let Some(own) = &operation.base_path else { return base_url.into() };
+        // Whatever the user put before the document's base path, such as a gateway's prefix, stays.
+        match (base_url.strip_suffix(&self.base_path), own.strip_prefix(&self.base_path)) {
+            (Some(start), _) => format!("{start}{own}"),
+            (None, Some(rest)) => format!("{base_url}{rest}"),
+            (None, None) => format!("{}{own}", crate::exchange::split_url(base_url).0),
+        }
+        .into()
+    }
+
+    /// Whether a request without a key, token or cookie lacks what the document demands.
+    pub(crate) fn needs_credentials(&self, operation: &Operation) -> bool {
+        let is_certificate =
+            |name: &String| self.schemes.iter().any(|scheme| scheme.name == *name && scheme.is_mutual_tls);
+        let is_open = |needs: &Vec<String>| needs.iter().all(is_certificate);
+        operation
+            .security
+            .as_ref()
+            .is_some_and(|alternatives| !alternatives.is_empty() && !alternatives.iter().any(is_open))
     }
 }
 
@@ -287,13 +317,6 @@ impl Operation {
         status / 100 == 3 && self.reply(status).is_some_and(|(_, reply)| reply.status.is_some())
     }
 
-    /// Whether the document says that credentials are needed.
-    pub(crate) fn needs_credentials(&self) -> bool {
-        self.security
-            .as_ref()
-            .is_some_and(|alternatives| !alternatives.is_empty() && !alternatives.iter().any(Vec::is_empty))
-    }
-
     /// The schema of a JSON reply of this status and content type.
     pub(crate) fn json_reply_schema(&self, status: u16, content_type: &str) -> Option<Id> {
         closest_media(&self.reply(status)?.1.content, content_type)
@@ -305,10 +328,14 @@ impl Operation {
 
 /// The declared media type that covers an actual one most closely.
 pub(crate) fn closest_media<'a>(declared: &'a [Media], actual: &str) -> Option<(usize, &'a Media)> {
-    let fitting = declared
-        .iter()
-        .enumerate()
-        .rev()
-        .filter_map(|(index, media)| Some((media::fit(&media.media_type, actual)?, index, media)));
+    let fitting = declared.iter().enumerate().rev().filter_map(|(index, media)| {
+        // Of `application/json; version=1` and `version=2`, the reply's own.
+        let parameters = media.media_type.split(';').skip(1).filter_map(|pair| pair.split_once('='));
+        let agrees = |(name, value): (&str, &str)| {
+            media::parameter(actual, name.trim())
+                .map_or(0, |found| if found.eq_ignore_ascii_case(value.trim().trim_matches('"')) { 1 } else { -1 })
+        };
+        Some(((media::fit(&media.media_type, actual)?, parameters.map(agrees).sum::<i32>()), index, media))
+    });
     fitting.max_by_key(|(fit, ..)| *fit).map(|(_, index, media)| (index, media))
 }

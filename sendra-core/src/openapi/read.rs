@@ -1,12 +1,12 @@
 //! Reads the operations of any version into the model.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use serde_json::Value;
 use url::Url;
 
 use super::routes::{Piece, Routes, pieces};
-use super::{Document, Effect, Issue, Link, Location, Media, Operation, Parameter, Reply, Scheme, Style};
+use super::{Document, Effect, Issue, Location, Media, Operation, Parameter, Reply, Scheme, Style};
 use crate::exchange::StatusPattern;
 use crate::exchange::media::{self, Syntax};
 use crate::schema::{Compiler, Dialect, Id, Node, References, Schemas, Types};
@@ -49,6 +49,7 @@ pub(super) fn document(files: Vec<(Url, Value)>, dialect: Dialect, issues: Vec<I
     let mut reader = Reader {
         root,
         is_swagger: root.get("swagger").is_some(),
+        dialect,
         references: &references,
         compiler: Compiler::new(&references, dialect),
         operations: vec![],
@@ -68,7 +69,14 @@ pub(super) fn document(files: Vec<(Url, Value)>, dialect: Dialect, issues: Vec<I
         base_path,
         origin,
         routes: Routes::new(&operations),
-        resources: super::resources::infer(&operations),
+        resources: super::families::infer(&operations),
+        conducts: Default::default(),
+        other_base_paths: operations
+            .iter()
+            .filter_map(|operation| operation.base_path.clone())
+            .collect::<BTreeSet<_>>()
+            .into_iter()
+            .collect(),
         operations,
         issues,
         schemas,
@@ -90,9 +98,16 @@ fn base_path(server: String) -> String {
     if path.is_empty() { String::new() } else { format!("/{}", super::encode::literal_path(path)) }
 }
 
+/// What a path item gives to its operations.
+struct Inherited<'a> {
+    parameters: &'a Value,
+    servers: &'a Value,
+}
+
 struct Reader<'a> {
     root: &'a Value,
     is_swagger: bool,
+    dialect: Dialect,
     references: &'a References<'a>,
     compiler: Compiler<'a>,
     operations: Vec<Operation>,
@@ -101,9 +116,27 @@ struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
-    fn path_item(&mut self, path: &str, item: &'a Value) {
+    /// The base path of an operation's or its path's own `servers`. Fails if they all lie on other hosts.
+    fn own_base_path(&self, servers: &Value) -> Result<Option<String>, String> {
+        let origin = |url: &str| crate::exchange::split_url(url).0.to_owned();
+        let usual: Vec<_> = items(&self.root["servers"]).map(server_url).collect();
+        let own: Vec<_> = items(servers).map(server_url).collect();
+        let is_home = |url: &&String| origin(url).is_empty() || usual.iter().any(|usual| origin(usual) == origin(url));
+        // Where the document names no host, any that an operation names may be the one under test.
+        let names_no_host = usual.iter().all(|url| origin(url).is_empty());
+        let Some(chosen) = own.iter().find(is_home).or(own.first().filter(|_| names_no_host)) else {
+            return match own.first() {
+                Some(url) => Err(format!("its `servers` lie on another host than the document's: {}", origin(url))),
+                None => Ok(None),
+            };
+        };
+        let path = base_path(chosen.clone());
+        Ok((path != base_path(usual.first().cloned().unwrap_or_default())).then_some(path))
+    }
+
+    fn path_item(&mut self, path: &str, written: &'a Value) {
         let pointer = format!("#/paths/{}", path.replace('~', "~0").replace('/', "~1"));
-        let item = match self.references.follow(item) {
+        let item = match self.references.follow(written) {
             Ok(item) => item,
             Err(message) => {
                 return self.issues.push(Issue {
@@ -114,8 +147,15 @@ impl<'a> Reader<'a> {
                 });
             }
         };
-        let usual = members(item).filter(|(method, _)| METHODS.contains(&method.to_ascii_lowercase().as_str()));
-        for (method, source) in usual.chain(members(&item["additionalOperations"])) {
+        // A path item may have fields of its own beside a `$ref`.
+        let beside = members(written).filter(|(key, _)| item.get(key).is_none());
+        let fields: Vec<_> = members(item).chain(beside).collect();
+        let field = |name: &str| fields.iter().find(|(key, _)| *key == name).map_or(&Value::Null, |(_, value)| *value);
+        let usual =
+            fields.iter().copied().filter(|(method, _)| METHODS.contains(&method.to_ascii_lowercase().as_str()));
+        for (method, source) in usual.chain(members(field("additionalOperations"))) {
+            let followed = self.references.follow(source);
+            let source = *followed.as_ref().unwrap_or(&source);
             let id = source["operationId"].as_str().filter(|id| !id.trim().is_empty());
             let unique = id.filter(|id| self.names.insert(id));
             let name = unique.map_or_else(|| format!("{} {path}", method.to_uppercase()), str::to_owned);
@@ -125,7 +165,8 @@ impl<'a> Reader<'a> {
                 .into_iter()
                 .collect();
             let mut unread = Vec::new();
-            match self.operation(&name, (method, path), [source, item], &mut unread) {
+            let inherited = Inherited { parameters: field("parameters"), servers: field("servers") };
+            match followed.and_then(|source| self.operation(&name, (method, path), source, inherited, &mut unread)) {
                 Ok(operation) => self.operations.push(operation),
                 Err(message) => found.push((Effect::OperationSkipped, message)),
             }
@@ -145,7 +186,8 @@ impl<'a> Reader<'a> {
         &mut self,
         name: &str,
         (method, path): (&str, &str),
-        [source, item]: [&'a Value; 2],
+        source: &'a Value,
+        inherited: Inherited<'a>,
         unread: &mut Vec<String>,
     ) -> Result<Operation, String> {
         if !source.is_object() {
@@ -153,7 +195,7 @@ impl<'a> Reader<'a> {
         }
         // The operation's own parameters come first, and override the path's.
         let mut declared: Vec<&Value> = Vec::new();
-        for parameter in items(&source["parameters"]).chain(items(&item["parameters"])) {
+        for parameter in items(&source["parameters"]).chain(items(inherited.parameters)) {
             let parameter = self.references.follow(parameter)?;
             if !declared.iter().any(|known| known["name"] == parameter["name"] && known["in"] == parameter["in"]) {
                 declared.push(parameter);
@@ -177,6 +219,14 @@ impl<'a> Reader<'a> {
             summary: text(&source["summary"]),
             read_in_part: !unread.is_empty(),
             parameters: self.parameters(path, &declared)?,
+            body_is_ignored: self.dialect == Dialect::OpenApi30
+                && !self.is_swagger
+                && matches!(method.to_uppercase().as_str(), "GET" | "HEAD" | "DELETE"),
+            base_path: self.own_base_path(if items(&source["servers"]).next().is_some() {
+                &source["servers"]
+            } else {
+                inherited.servers
+            })?,
             bodies,
             body_required,
             replies,
@@ -254,6 +304,7 @@ impl<'a> Reader<'a> {
                 source["explode"].as_bool().unwrap_or(is_form)
             },
             allows_empty: source["allowEmptyValue"] == true,
+            allows_reserved: location == Location::Query && source["allowReserved"] == true,
             examples: self.examples(holder),
             description: text(&source["description"]),
         }
@@ -270,7 +321,11 @@ impl<'a> Reader<'a> {
         let mut list = Vec::new();
         for (media_type, source) in members(content) {
             let source = self.references.follow(source).unwrap_or(source);
-            let mut media = plain_media(media_type, source.get("schema").map(|schema| self.compiler.schema(schema)));
+            let schema = source.get("schema").map(|schema| self.compiler.schema(schema));
+            let mut media = plain_media(media_type, schema);
+            if media_type.contains('*') && schema.is_some_and(|schema| self.compiler.is_file(schema)) {
+                media.syntax = Syntax::Plain;
+            }
             for (name, encoding) in members(&source["encoding"]) {
                 let mut field = self.parameter(name, Location::Query, encoding);
                 if let Some(part_type) = encoding["contentType"]
@@ -371,16 +426,7 @@ impl<'a> Reader<'a> {
             .filter(|(name, _)| !name.eq_ignore_ascii_case("content-type"))
             .map(|(name, header)| self.parameter(name, Location::Header, header))
             .collect();
-        let links = named("links").flat_map(|(_, link)| {
-            members(&link["parameters"]).filter_map(|(parameter, expression)| {
-                let member = expression.as_str()?.strip_prefix("$response.body#")?.rsplit('/').next()?.to_owned();
-                Some(Link {
-                    operation: link["operationId"].as_str()?.to_owned(),
-                    parameter: parameter.trim_start_matches("path.").to_owned(),
-                    member,
-                })
-            })
-        });
+        let links = named("links").chain(named("x-links")).flat_map(|(_, link)| super::links::read(link));
         Ok(Reply { key: key.to_owned(), status, content, headers, links: links.collect() })
     }
 
@@ -395,7 +441,7 @@ impl<'a> Reader<'a> {
             let key = location(&text(&source["in"]))
                 .filter(|_| source["type"] == "apiKey")
                 .map(|location| (location, text(&source["name"])));
-            Some(Scheme { name: name.clone(), key })
+            Some(Scheme { name: name.clone(), key, is_mutual_tls: source["type"] == "mutualTLS" })
         };
         declared.as_object().into_iter().flatten().filter_map(scheme).collect()
     }

@@ -118,6 +118,17 @@ impl Document {
         base_path: Option<&str>,
     ) -> Option<(&Operation, Vec<&'a str>)> {
         let wanted = |index: usize| method.is_none_or(|method| self.operations[index].method == method);
+        // An operation with a base path of its own is under the gateway's prefix too.
+        let prefix = base_path.and_then(|base| base.strip_suffix(&self.base_path)).unwrap_or_default();
+        let own = self.other_base_paths.iter().find_map(|own| {
+            let rest = path.strip_prefix(prefix).unwrap_or(path).strip_prefix(own)?.strip_prefix('/')?;
+            let is_its_own = |index: usize| wanted(index) && self.operations[index].base_path.as_ref() == Some(own);
+            let mut values = Vec::new();
+            self.routes.find(Some(rest), &is_its_own, &mut values).map(|index| (&self.operations[index], values))
+        });
+        if own.is_some() {
+            return own;
+        }
         [base_path, Some(&self.base_path), Some("")].into_iter().flatten().find_map(|base| {
             let rest = path.strip_prefix(base)?;
             let rest = if rest.is_empty() { rest } else { rest.strip_prefix('/')? };

@@ -32,7 +32,9 @@ fn element(schemas: &Schemas, id: Id, fallback: &str, value: &Value, must_wrap: 
     let (mut attributes, mut content) = (declaration(&xml), String::new());
     match value {
         Value::Array(items) => {
-            content = items.iter().map(|item| element(schemas, schemas.item(id), fallback, item, true)).collect();
+            // Items without a name of their own take that of their wrapper.
+            let of_items = xml.name.as_deref().filter(|_| xml.wrapped).unwrap_or(fallback);
+            content = items.iter().map(|item| element(schemas, schemas.item(id), of_items, item, true)).collect();
             if !xml.wrapped && !must_wrap {
                 return content;
             }
@@ -42,11 +44,11 @@ fn element(schemas: &Schemas, id: Id, fallback: &str, value: &Value, must_wrap: 
                 let inner = schemas.member(id, name);
                 match naming(schemas, inner) {
                     xml if xml.attribute => {
-                        attributes += &format!(
-                            " {}=\"{}\"",
-                            qualified(&Xml { prefix: None, ..xml }, name),
-                            escape(&plain_text(member))
-                        )
+                        // Only a prefix can put an attribute into a namespace.
+                        if xml.prefix.is_some() && !attributes.contains(&declaration(&xml)) {
+                            attributes += &declaration(&xml);
+                        }
+                        attributes += &format!(" {}=\"{}\"", qualified(&xml, name), escape(&plain_text(member)));
                     }
                     _ => content += &element(schemas, inner, name, member, false),
                 }

@@ -1,6 +1,6 @@
 //! What changed between two test runs.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use indexmap::IndexMap;
 use serde::Serialize;
@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::{CheckVerdict, Outcome, Stored, TestVerdict, Verdict};
 use crate::Result;
 use crate::drift::{self, Category, FailureInfo, Noise, Rating, Reply, Risk};
-use crate::exchange::{Prepared, Response};
+use crate::exchange::{Prepared, Redactor, Response, named, split_url};
 use crate::openapi::Document;
 
 /// What became of a request.
@@ -55,15 +55,20 @@ pub struct Difference {
     pub changes: Vec<Change>,
     /// The noise rules that matched nothing.
     pub unused_rules: Vec<String>,
+    /// The places whose values both runs hold masked, so that a change in them cannot be seen.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub not_compared: BTreeSet<String>,
 }
+
+/// A file, a name, and how many of that name came before.
+type Key = (String, String, usize);
 
 struct Entry<'a> {
     test: TestVerdict,
     outcome: Option<&'a Outcome>,
 }
 
-/// By file, name, and how many of that name came before.
-fn entries(report: &Stored) -> Result<IndexMap<(String, String, usize), Entry<'_>>> {
+fn entries(report: &Stored) -> Result<IndexMap<Key, Entry<'_>>> {
     let refusal = |file: &String| Entry {
         test: TestVerdict::from(&Outcome {
             name: "(the file is refused)".into(),
@@ -105,18 +110,58 @@ fn entries(report: &Stored) -> Result<IndexMap<(String, String, usize), Entry<'_
     Ok(keys.into_iter().zip(all).collect())
 }
 
-fn reply(outcome: &Outcome) -> Option<Reply> {
-    let shown = outcome.response.as_ref()?;
-    let request = Prepared {
-        url: outcome.sent.as_ref().and_then(|sent| sent.split_once(' ')).map_or("", |(_, url)| url).into(),
-        ..Prepared::default()
+/// Files are named from the folder that holds all of a run's paths, so with one more path every name may gain or lose
+/// a start. Gives the old entries the names that most of them have in the new run.
+fn with_new_root<'a>(old: IndexMap<Key, Entry<'a>>, new: &IndexMap<Key, Entry>) -> IndexMap<Key, Entry<'a>> {
+    let paired = old.keys().filter(|key| new.contains_key(*key)).count();
+    let (gained, gained_pairs) = commonest_start(new, &old);
+    let (lost, lost_pairs) = commonest_start(&old, new);
+    if paired >= gained_pairs.max(lost_pairs) {
+        return old;
+    }
+    let renamed = |file: String| {
+        if gained_pairs >= lost_pairs {
+            format!("{gained}{file}")
+        } else {
+            file.strip_prefix(&lost).map_or(format!("../{file}"), str::to_owned)
+        }
     };
-    // The report holds the body as decoded text, whatever character set its header names.
-    Some(drift::portable(
-        &Response::new(shown.status, shown.headers.clone(), shown.body.as_str()).decoded(),
-        request.url_parts().0,
-        &[],
-    ))
+    old.into_iter().map(|((file, name, nth), entry)| ((renamed(file), name, nth), entry)).collect()
+}
+
+/// The folders that most often turn a key of `shorter` into one of `longer`, and how often they do.
+fn commonest_start(longer: &IndexMap<Key, Entry>, shorter: &IndexMap<Key, Entry>) -> (String, usize) {
+    let mut counts = BTreeMap::<&str, usize>::new();
+    for (file, name, nth) in longer.keys() {
+        for (start, rest) in file.match_indices('/').map(|(at, _)| file.split_at(at + 1)) {
+            *counts.entry(start).or_default() += usize::from(shorter.contains_key(&(rest.into(), name.clone(), *nth)));
+        }
+    }
+    counts
+        .into_iter()
+        .max_by_key(|(_, count)| *count)
+        .map(|(start, count)| (start.to_owned(), count))
+        .unwrap_or_default()
+}
+
+fn response(outcome: &Outcome) -> Option<Response> {
+    let shown = outcome.response.as_ref()?;
+    let response = Response::new(shown.status, shown.headers.clone(), shown.bytes());
+    // Without its bytes, the body is decoded text, whatever character set its header names.
+    Some(if shown.body_base64.is_some() { response } else { response.decoded() })
+}
+
+fn reply(outcome: &Outcome) -> Option<Reply> {
+    let url = outcome.sent.as_ref().and_then(|sent| sent.split_once(' ')).map_or("", |(_, url)| url);
+    Some(drift::portable(&response(outcome)?, split_url(url).0))
+}
+
+/// A report that was written with `--show-secrets` holds them, and a diff of it should not.
+fn without_secrets(mut diff: String, entries: [&Entry; 2]) -> String {
+    let responses = entries.iter().filter_map(|entry| response(entry.outcome?));
+    let secrets: Vec<_> = responses.flat_map(|response| named::in_response(&response)).collect();
+    Redactor::empty().with(&secrets).text(&mut diff);
+    diff
 }
 
 fn checks(old: &[CheckVerdict], new: &[CheckVerdict]) -> Vec<(ChangeKind, String)> {
@@ -144,7 +189,9 @@ impl Difference {
             Stored::Coverage(_) => false,
         };
         let is_answered = |entry: &Entry| !matches!(entry.test.verdict, Verdict::NoResponse | Verdict::Skipped);
-        let (old, new) = (entries(old)?, entries(new)?);
+        let new = entries(new)?;
+        let old = with_new_root(entries(old)?, &new);
+        let mut not_compared = BTreeSet::new();
         let (mut changes, mut rules_used, mut replies_compared) = (Vec::new(), Vec::new(), false);
         let mut add = |test: &TestVerdict, change, rating: Rating, assertions, diff| {
             // A change in the tests alone, or for the better, risks nothing.
@@ -188,7 +235,13 @@ impl Difference {
                 let comparison = drift::compare(&was, &is, noise, described);
                 rules_used.extend(comparison.rules_used);
                 replies_compared = true;
-                diff = comparison.change.map(|change| rating.absorb(change)).map(|()| drift::diff(&was, &is, noise));
+                let masked_before = drift::masked_places(&was);
+                not_compared
+                    .extend(drift::masked_places(&is).into_iter().filter(|place| masked_before.contains(place)));
+                if let Some(change) = comparison.change {
+                    rating.absorb(change);
+                    diff = Some(without_secrets(drift::diff(&was, &is, noise), [before, after]));
+                }
             }
             after
                 .test
@@ -207,19 +260,19 @@ impl Difference {
         old.iter()
             .filter(|(key, _)| !new.contains_key(*key))
             .for_each(|(_, before)| add(&before.test, ChangeKind::Removed, Rating::default(), vec![], None));
-        if changes.iter().all(|change| change.failure_info.risk < Risk::High)
-            && (was_interrupted || !new.values().any(is_answered))
-        {
-            let cause = if was_interrupted { "was interrupted" } else { "got no reply at all" };
-            return Err(format!("the new run {cause}, so it cannot show that nothing broke").into());
+        let compared = new.keys().filter(|key| old.contains_key(*key)).count();
+        if changes.iter().all(|change| change.failure_info.risk < Risk::High) {
+            let causes = [
+                (was_interrupted, "was interrupted"),
+                (!new.values().any(is_answered), "got no reply at all"),
+                (compared == 0, "has no request of the same file and name as the old one"),
+            ];
+            if let Some((_, cause)) = causes.iter().find(|(applies, _)| *applies) {
+                return Err(format!("the new run {cause}, so it cannot show that nothing broke").into());
+            }
         }
         let unused_rules =
             noise.rules().filter(|rule| replies_compared && !rules_used.contains(rule)).cloned().collect();
-        Ok(Self {
-            version: 1,
-            compared: new.keys().filter(|key| old.contains_key(*key)).count(),
-            changes,
-            unused_rules,
-        })
+        Ok(Self { version: 1, compared, changes, unused_rules, not_compared })
     }
 }

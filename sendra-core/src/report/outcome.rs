@@ -1,12 +1,14 @@
 //! What came of one request.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
+use base64::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::FaultReport;
 use crate::drift::{Category, FailureInfo, Noise, Rating, Risk};
-use crate::exchange::{Exchange, Headers, Prepared, Redactor, Redirect, Response};
+use crate::exchange::{Exchange, Headers, Prepared, Redactor, Redirect, Response, named};
 use crate::faults::Fault;
 use crate::text::yaml::is_default;
 use crate::{AssertionReport, AssertionResult};
@@ -81,9 +83,9 @@ pub struct Outcome {
     /// It was answered with a redirect that its operation declares.
     #[serde(skip_serializing_if = "is_default")]
     pub redirected_as_declared: bool,
-    /// In a file with snapshots, the values that it sent under the name of a secret.
+    /// It goes by its method and URL.
     #[serde(skip)]
-    pub(crate) named_secrets: Vec<String>,
+    pub(crate) is_unnamed: bool,
     #[serde(skip)]
     pub(crate) step: usize,
     #[serde(skip)]
@@ -100,9 +102,24 @@ pub struct Outcome {
     pub(crate) unjudged: Vec<(u16, &'static str)>,
     #[serde(skip)]
     pub(crate) is_judged: bool,
-    /// The snapshot's name, its rules, and the values that the file captured or drew.
+    /// What is needed to record its reply, if that has no snapshot or differs from it.
     #[serde(skip)]
-    pub(crate) pending_snapshot: Option<Box<(String, Noise, Vec<String>)>>,
+    pub(crate) pending_snapshot: Option<Box<PendingSnapshot>>,
+}
+
+/// A reply that could become a snapshot, once the run has ended and all its secrets are known.
+#[derive(Debug, Clone)]
+pub(crate) struct PendingSnapshot {
+    /// Its key in the snapshot file.
+    pub name: String,
+    /// The key of the stored one that it replaces, with what that had learnt.
+    pub stored: Option<(String, Noise)>,
+    pub change: Option<FailureInfo>,
+    pub rules: Noise,
+    /// What the file captured or drew at random.
+    pub run_values: Vec<String>,
+    /// The name of each secret variable, by its value.
+    pub secrets: BTreeMap<String, String>,
 }
 
 /// A reply.
@@ -114,7 +131,18 @@ pub struct ResponseReport {
     pub elapsed_ms: u64,
     pub headers: Headers,
     pub body: String,
+    /// The bytes, where they are not those of `body` in UTF-8.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub body_base64: Option<String>,
     pub redirects: Vec<Redirect>,
+}
+
+impl ResponseReport {
+    /// The bytes of the body.
+    pub fn bytes(&self) -> Cow<'_, [u8]> {
+        let exact = self.body_base64.as_ref().and_then(|encoded| BASE64_STANDARD.decode(encoded).ok());
+        exact.map_or(self.body.as_bytes().into(), Cow::Owned)
+    }
 }
 
 /// A request.
@@ -180,6 +208,14 @@ pub struct SnapshotResult {
     pub failure: Option<String>,
     /// A unified diff.
     pub diff: Option<String>,
+    /// The places whose values the snapshot holds masked, and so cannot compare.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub not_compared: Vec<String>,
+    /// The noise rules that were in force, and those of them that matched something.
+    #[serde(skip)]
+    pub(crate) rules: Vec<String>,
+    #[serde(skip)]
+    pub(crate) rules_used: Vec<String>,
 }
 
 impl Outcome {
@@ -284,8 +320,20 @@ impl Outcome {
         };
     }
 
-    /// Masks every secret, fills in the parts that show the exchange, and gives the faults.
-    pub(crate) fn publish(&mut self, redactor: &Redactor, show_captures: bool) -> Vec<FaultReport> {
+    /// Masks every secret, fills in the parts that show the exchange, and gives the faults. What the file itself wrote
+    /// goes into `--report`, so it is masked by `of_written`, which other files' plain words do not change.
+    pub(crate) fn publish(
+        &mut self,
+        redactor: &Redactor,
+        of_written: &Redactor,
+        show_captures: bool,
+    ) -> Vec<FaultReport> {
+        let named = match (&self.exchange, &self.unsent) {
+            (Some(exchange), _) => exchange.named_secrets(),
+            (None, Some(request)) => named::in_request(request),
+            (None, None) => vec![],
+        };
+        let (redactor, of_written) = (&redactor.with(&named), of_written.with(&named));
         self.exchange.iter_mut().for_each(|exchange| redactor.exchange(exchange));
         self.sent =
             self.exchange.as_ref().map(|exchange| format!("{} {}", exchange.request.method, exchange.request.url));
@@ -300,18 +348,22 @@ impl Outcome {
             (*request).into()
         });
         // An unnamed request goes by its URL, where a password may stand before the host.
-        for label in [&mut self.label, &mut self.name].into_iter().filter(|label| label.contains("://")) {
-            redactor.url(label);
+        if self.is_unnamed {
+            redactor.url(&mut self.label);
+            of_written.text(&mut self.name);
         }
+        for text in &mut self.written {
+            of_written.text(text);
+        }
+        let of_expectations = if self.written.is_empty() { &of_written } else { redactor };
         for result in &mut self.assertions.results {
             redactor.assertion_values(result.path.as_deref(), [&mut result.expected, &mut result.actual]);
+            of_expectations.text(&mut result.expectation);
         }
-        let results = self
-            .assertions
-            .results
-            .iter_mut()
-            .flat_map(|result| [Some(&mut result.expectation), result.failure.as_mut()])
-            .flatten();
+        if let Some(info) = &mut self.failure_info {
+            info.assessment.texts().for_each(|text| of_written.text(text));
+        }
+        let results = self.assertions.results.iter_mut().filter_map(|result| result.failure.as_mut());
         let (values, failures) =
             self.capture.as_mut().map(|capture| (capture.values.values_mut(), capture.failures.iter_mut())).unzip();
         let mut values: Vec<_> = values.into_iter().flatten().collect();
@@ -323,11 +375,7 @@ impl Outcome {
             self.post_request.as_mut().and_then(|script| script.failure.as_mut()),
             self.snapshot.as_mut().and_then(|snapshot| snapshot.diff.as_mut()),
         ];
-        let texts = [&mut self.label, &mut self.name]
-            .into_iter()
-            .chain(optional.into_iter().flatten())
-            .chain(&mut self.written)
-            .chain(&mut self.printed);
+        let texts = optional.into_iter().flatten().chain(&mut self.printed);
         texts
             .chain(results)
             .chain(values)
@@ -358,6 +406,7 @@ impl From<&Response> for ResponseReport {
             status_text,
             elapsed_ms: response.elapsed.as_millis() as u64,
             headers: response.headers.clone(),
+            body_base64: (body.as_bytes() != response.body()).then(|| BASE64_STANDARD.encode(response.body())),
             body,
             redirects: response.redirects.clone(),
         }

@@ -71,6 +71,9 @@ pub struct OAuth {
     pub client_secret: Option<Secret>,
     #[serde(skip_serializing_if = "is_default")]
     pub scope: Option<String>,
+    /// How the client's secret is sent. By default in the body and, if that is refused, as HTTP Basic.
+    #[serde(skip_serializing_if = "is_default")]
+    pub client_auth: Option<ClientAuth>,
     #[serde(skip_serializing_if = "is_default")]
     pub username: Option<String>,
     #[serde(skip_serializing_if = "is_default")]
@@ -79,6 +82,16 @@ pub struct OAuth {
     pub authorization_url: Option<String>,
     #[serde(skip_serializing_if = "is_default")]
     pub redirect_uri: Option<String>,
+}
+
+/// How a client proves who it is to the token endpoint.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum ClientAuth {
+    /// As HTTP Basic.
+    Basic,
+    /// As fields of the form.
+    Body,
 }
 
 /// An OAuth 2 grant type.
@@ -110,6 +123,17 @@ impl Auth {
                     .chain(secrets)
                     .collect()
             }
+        }
+    }
+
+    pub(crate) fn secrets(&self) -> Vec<&Secret> {
+        match self {
+            Self::None => vec![],
+            Self::Bearer(token) => vec![token],
+            Self::Basic(basic) if basic.user == basic.pass.0 => vec![],
+            Self::Basic(basic) => vec![&basic.pass],
+            Self::ApiKey(key) => vec![&key.value],
+            Self::Oauth(oauth) => oauth.client_secret.iter().chain(&oauth.password).collect(),
         }
     }
 

@@ -68,6 +68,26 @@ impl Capture {
         }
     }
 
+    /// All that a JSONPath selects, whether or not it can be captured.
+    pub(crate) fn selected<'a>(&self, response: &'a Response) -> Vec<&'a Value> {
+        let (Self::Path(source), Ok(body)) = (self, response.json()) else { return vec![] };
+        path(source).map(|path| path.query(body).all()).unwrap_or_default()
+    }
+
+    /// As [`Self::take`], for a path that was guessed from a document which may not tell of an envelope.
+    pub(crate) fn take_or_unwrap(&self, response: &Response) -> Result<Value, String> {
+        self.take(response).or_else(|failure| {
+            let member = if let Self::Path(path) = self { path.rsplit('.').next() } else { None };
+            let is_own = matches!(self, Self::Path(path) if path.matches('.').count() == 1);
+            let inside = response.json().ok().and_then(crate::resources::unwrap).zip(member.filter(|_| is_own));
+            inside
+                .and_then(|(members, name)| members.get(name))
+                .filter(|value| is_scalar(value))
+                .cloned()
+                .ok_or(failure)
+        })
+    }
+
     pub(crate) fn take(&self, response: &Response) -> Result<Value, String> {
         let from = match self {
             Self::From(from) => from,
@@ -87,7 +107,6 @@ impl Capture {
                 ref lines => return Err(format!("the header occurs {} times, and must occur once", lines.len())),
             },
             (_, Some(name)) => response
-                .headers
                 .set_cookies()
                 .filter(|(found, _)| found == name)
                 .last()

@@ -31,6 +31,9 @@ pub struct Contract {
     /// The code of the fault that this file was saved for. It fails on that code, even if it is a warning.
     #[serde(skip_serializing_if = "is_default")]
     pub fault: Option<u16>,
+    /// For a saved fault, the base path of its operation's document, so that the file also runs without that.
+    #[serde(skip_serializing_if = "is_default")]
+    pub base_path: Option<String>,
 }
 
 /// What a generated request is for.

@@ -1,6 +1,6 @@
 //! Variables from outside a request file: an environment, `--var` and a `.env` file.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::path::{Path, PathBuf};
 
@@ -16,7 +16,7 @@ use crate::{Error, Result};
 /// The variables of a run. In a file, every key but `auth` and `secret_variables` is a variable.
 #[derive(Clone, Default, Serialize, JsonSchema)]
 pub struct Environment {
-    /// Each variable's text, in which `${NAME}` reads the process's environment.
+    /// Each variable's text, in which `${NAME}` reads the process's environment and `{{name}}` another variable.
     #[serde(flatten)]
     #[schemars(with = "BTreeMap<String, serde_json::Value>")]
     pub variables: BTreeMap<String, String>,
@@ -57,24 +57,15 @@ impl Environment {
 
     /// Reads a `.env` file.
     pub fn read_dotenv(&mut self, path: &Path) -> Result<()> {
-        let text = files::read_text(path)?;
-        for entry in dotenvy::from_read_iter(text.as_bytes()) {
-            // The library's message quotes the line, and with it the secret.
-            let (name, value) = entry.map_err(|error| {
-                let line = if let dotenvy::Error::LineParse(bad, _) = error {
-                    text.lines().position(|line| line.contains(bad.lines().next().unwrap_or_default()))
-                } else {
-                    None
-                };
-                Error {
-                    line: line.map(|index| index + 1),
-                    ..Error::new("expected NAME=value, with quotes around a value that has spaces")
-                }
-                .in_file(path)
-            })?;
-            self.dotenv.insert(name, value);
-        }
-        Ok(())
+        super::dotenv::parse(&files::read_text(path)?, &mut self.dotenv).map_err(|error| error.in_file(path))
+    }
+
+    /// The names of the variables that its file defines or uses.
+    pub(crate) fn mentioned(&self) -> BTreeSet<String> {
+        let mut auth = self.auth.clone();
+        let texts = auth.iter_mut().flat_map(Auth::texts).map(|text| &*text).chain(self.variables.values());
+        let used = texts.flat_map(|text| super::template::names(text));
+        used.chain(self.variables.keys().map(String::as_str)).map(str::to_owned).collect()
     }
 }
 

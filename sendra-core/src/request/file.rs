@@ -8,7 +8,7 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Auth, Pairs, Request};
+use super::{Auth, Pairs, Request, template};
 use crate::drift::Snapshotting;
 use crate::text::yaml::{self, is_default};
 use crate::text::{Key, Outline, files};
@@ -168,6 +168,32 @@ impl RequestFile {
     /// The requests, then the teardown.
     pub fn steps(&self) -> impl Iterator<Item = &Request> {
         self.requests.iter().chain(&self.teardown)
+    }
+
+    /// The contract of the step that shows a fault, if the file was saved for one.
+    pub(crate) fn saved_fault(&self) -> Option<&super::Contract> {
+        self.steps().filter_map(|step| step.contract.as_deref()).find(|contract| contract.fault.is_some())
+    }
+
+    /// The names of the variables that it uses, defines or captures.
+    pub(crate) fn mentioned(&self) -> Vec<String> {
+        let mut names: Vec<_> = self.variables.keys().chain(&self.secret_variables).cloned().collect();
+        names.extend(self.variables.values().flat_map(|text| template::names(text)).map(str::to_owned));
+        let defaults = self.defaults.as_deref().cloned().map(|Defaults { headers, auth, assertions, .. }| Request {
+            headers,
+            auth,
+            assertions: assertions.map(Box::new),
+            ..Request::default()
+        });
+        let grants = self.grants.as_deref().cloned();
+        let grants = grants.map(|Grants { headers, auth, .. }| Request { headers, auth, ..Request::default() });
+        for request in self.steps().chain(&defaults).chain(&grants) {
+            names.extend(request.variables());
+            names.extend(request.capture.keys().cloned());
+            let scripts = request.pre_request.iter().chain(&request.post_request);
+            names.extend(scripts.flat_map(|script| template::names(script)).map(str::to_owned));
+        }
+        names
     }
 
     /// Where in the YAML the step of this index stands.

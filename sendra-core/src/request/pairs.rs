@@ -109,6 +109,10 @@ impl<'de> Visitor<'de> for ValuesVisitor {
 
     lone!(visit_str(&str) => false, visit_bool(bool) => true, visit_i64(i64) => true, visit_u64(u64) => true, visit_i128(i128) => true, visit_u128(u128) => true, visit_f64(f64) => true);
 
+    fn visit_enum<A: serde::de::EnumAccess<'de>>(self, tagged: A) -> Result<Values, A::Error> {
+        Ok(Values { texts: vec![yaml::long_number(tagged)?], respelt: false })
+    }
+
     fn visit_seq<A: SeqAccess<'de>>(self, mut seq: A) -> Result<Values, A::Error> {
         Ok(Values {
             texts: std::iter::from_fn(|| seq.next_element().transpose()).collect::<Result<_, _>>()?,

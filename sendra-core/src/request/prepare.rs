@@ -27,31 +27,28 @@ impl Request {
         if !self.is_generated() {
             secrets.add_headers(self.headers.iter());
             secrets.add_password_in(&self.url);
-            self.named_secrets().into_iter().for_each(|value| secrets.add_guess(value));
+            secrets.add_named(named::in_query(&self.url));
         }
         prepared.url =
             if self.verbatim { self.url.clone() } else { normalised(&self.url, &mut prepared.headers, secrets)? };
         if !self.query.is_empty() {
-            set_query(&mut prepared.url, self.query.iter(), true);
+            set_query(&mut prepared.url, self.query.iter());
         }
         if let Some(auth) = &self.auth {
             auth.clash(self).map_or(Ok(()), Err)?;
             auth.apply(&mut prepared, secrets);
         }
         if let Some((content_type, bytes)) = self.body_bytes(folder)? {
-            content_type.inspect(|content_type| prepared.headers.set_default("Content-Type", content_type));
+            if let Some(content_type) = content_type {
+                if self.multipart.is_empty() {
+                    prepared.headers.set_default("Content-Type", &content_type);
+                } else {
+                    prepared.headers.set("Content-Type", content_type);
+                }
+            }
             prepared.body = Some(bytes);
         }
         Ok(prepared)
-    }
-
-    /// The values in its query and body whose names say that they are secrets.
-    pub(crate) fn named_secrets(&self) -> Vec<String> {
-        if self.is_generated() {
-            return vec![];
-        }
-        let pairs = self.query.iter().chain(self.form.iter()).filter_map(|(name, value)| named::in_pair(name, value));
-        pairs.chain(named::in_query(&self.url)).chain(self.json.iter().flat_map(named::in_json)).collect()
     }
 
     /// The body's default content type, and its bytes.
@@ -85,15 +82,13 @@ impl Request {
                     .map(|name| name.to_string_lossy().into_owned());
                 let content =
                     part.path.as_deref().map_or_else(|| Ok(part.value.clone().unwrap_or_default().into()), read)?;
-                Ok(multipart::Part {
-                    name: part.name.clone(),
-                    filename: part.filename.clone().or(own_name),
-                    content_type: part.content_type.clone(),
-                    content,
-                })
+                let filename = part.filename.clone().or(own_name);
+                let content_type =
+                    part.content_type.clone().or_else(|| filename.as_deref().map(multipart::type_of_file));
+                Ok(multipart::Part { name: part.name.clone(), filename, content_type, content })
             };
-            let (content_type, bytes) =
-                multipart::write(&self.multipart.iter().map(part).collect::<Result<Vec<_>, String>>()?);
+            let parts = self.multipart.iter().map(part).collect::<Result<Vec<_>, String>>()?;
+            let (content_type, bytes) = multipart::write_as(self.headers.header("content-type"), &parts)?;
             (Some(content_type), bytes)
         } else {
             return Ok(None);
@@ -125,19 +120,16 @@ fn basic(user: &str, password: &str) -> String {
     format!("Basic {}", BASE64_STANDARD.encode(format!("{user}:{password}")))
 }
 
-/// Replaces the URL's pairs of these names. The others are encoded anew, or else keep their bytes.
-pub(crate) fn set_query<'a>(url: &mut String, pairs: impl Iterator<Item = (&'a str, &'a str)>, encode_anew: bool) {
+/// Replaces the URL's pairs of these names. The others keep their bytes. A space is `%20`, since not every server
+/// reads `+` as one.
+pub(crate) fn set_query<'a>(url: &mut String, pairs: impl Iterator<Item = (&'a str, &'a str)>) {
     let pairs: Vec<_> = pairs.collect();
     let (address, old) = url.split_once('?').unwrap_or((url, ""));
     let is_kept = |pair: &&str| {
         form_urlencoded::parse(pair.as_bytes()).any(|(name, _)| pairs.iter().all(|(new, _)| *new != name))
     };
-    let kept = old.split('&').filter(is_kept).collect::<Vec<_>>().join("&");
-    let mut query = form_urlencoded::Serializer::for_suffix(if encode_anew { String::new() } else { kept.clone() }, 0);
-    if encode_anew {
-        query.extend_pairs(form_urlencoded::parse(kept.as_bytes()));
-    }
-    let query = query.extend_pairs(&pairs).finish();
+    let added = form_urlencoded::Serializer::new(String::new()).extend_pairs(&pairs).finish().replace('+', "%20");
+    let query = old.split('&').filter(is_kept).chain(added.split_terminator('&')).collect::<Vec<_>>().join("&");
     *url = if query.is_empty() { address.to_owned() } else { format!("{address}?{query}") };
 }
 
@@ -152,7 +144,7 @@ impl Auth {
         secrets.add_at(name, &value, MASK);
         match self {
             Self::ApiKey(key) if key.place == KeyPlace::Query => {
-                set_query(&mut request.url, [(name, value.as_str())].into_iter(), true)
+                set_query(&mut request.url, [(name, value.as_str())].into_iter())
             }
             _ => request.headers.set(name, value),
         }

@@ -9,7 +9,7 @@ use hmac::{Hmac, KeyInit, Mac};
 use rhai::{AST, Array, Dynamic, Engine, EvalAltResult, Map, Scope};
 
 use crate::exchange::{Headers, Prepared, Response};
-use crate::limits;
+use crate::{interrupt, limits};
 
 type Thrown = Box<EvalAltResult>;
 
@@ -27,7 +27,8 @@ fn sleep(seconds: f64) -> Result<(), Thrown> {
     let time = Duration::try_from_secs_f64(seconds.max(0.0))
         .ok()
         .filter(|time| *time <= DEADLINE.get().saturating_duration_since(Instant::now()));
-    time.map(std::thread::sleep).ok_or_else(|| too_slow().into())
+    interrupt::sleep(time.ok_or_else(too_slow)?);
+    Ok(())
 }
 
 fn engine() -> Engine {
@@ -48,7 +49,7 @@ fn engine() -> Engine {
     engine
         .on_print(print)
         .on_debug(move |line, _, _| print(line))
-        .on_progress(|_| (Instant::now() > DEADLINE.get()).then_some(Dynamic::UNIT));
+        .on_progress(|_| (Instant::now() > DEADLINE.get() || interrupt::is_set()).then_some(Dynamic::UNIT));
     engine
         .register_fn("sleep", sleep)
         .register_fn("sleep", |seconds: i64| sleep(seconds as f64))
@@ -97,6 +98,7 @@ impl Script {
         });
         result.map_err(|error| match error.unwrap_inner() {
             EvalAltResult::ErrorRuntime(thrown, _) => thrown.to_string(),
+            EvalAltResult::ErrorTerminated(..) if interrupt::is_set() => "the run was interrupted".into(),
             EvalAltResult::ErrorTerminated(..) => too_slow(),
             _ => error.to_string(),
         })

@@ -10,9 +10,9 @@ use serde_json::Value;
 use super::template::{self, Token};
 use super::{Auth, Environment, Request};
 use crate::assertions::Slot;
-use crate::exchange::{MASK, Secrets};
-use crate::text::names_secret;
-use crate::text::{did_you_mean, is_no_segment, json};
+use crate::exchange::{MASK, Secrets, labelled_mask, split_url};
+use crate::limits;
+use crate::text::{did_you_mean, is_address_or_id, is_no_segment, is_plain_word, json, names_secret};
 
 #[derive(Debug, Clone)]
 pub(crate) enum Variable {
@@ -41,6 +41,10 @@ pub(crate) struct Scope<'a> {
     pub used_short_secret: Cell<bool>,
     /// Puts the mask in place of such a secret.
     pub masking: Cell<bool>,
+    /// The environment's variables that are being worked out, within one another.
+    resolving: RefCell<Vec<String>>,
+    /// The secrets that `${NAME}` has given, by that name.
+    from_process: RefCell<BTreeMap<String, String>>,
 }
 
 impl<'a> Scope<'a> {
@@ -56,6 +60,8 @@ impl<'a> Scope<'a> {
             drawn: RefCell::default(),
             used_short_secret: Cell::new(false),
             masking: Cell::new(false),
+            resolving: RefCell::default(),
+            from_process: RefCell::default(),
         }
     }
 
@@ -78,6 +84,77 @@ impl<'a> Scope<'a> {
         })
     }
 
+    fn all_names(&self) -> impl Iterator<Item = &String> {
+        let environment = self.environment.overrides.keys().chain(self.environment.variables.keys());
+        environment.chain(self.own.keys()).chain(self.fallback.keys())
+    }
+
+    /// Notes each secret that the environment and the command line declare, since a reply may show one that no request
+    /// has used.
+    pub fn note_secrets_of_environment(&self) {
+        for name in self.all_names() {
+            // One that has no value is reported when it is used.
+            let _ = self.fill(name);
+        }
+        for (_, value) in self.environment.dotenv.iter().filter(|(name, _)| names_secret(name)) {
+            self.secrets.add(value);
+        }
+        if let Some(mut auth) = self.environment.auth.clone()
+            && self.render_auth(&mut auth).is_ok()
+        {
+            auth.secrets().into_iter().for_each(|secret| self.secrets.add(&secret.0));
+        }
+    }
+
+    /// The same for a file's variables and its row of data.
+    pub fn note_secrets_of_file(&self) {
+        let own = self.own.keys().chain(self.fallback.keys()).filter(|name| self.is_secret(name));
+        for name in self.secret_names.iter().chain(own) {
+            let _ = self.fill(name);
+        }
+    }
+
+    /// The value of each secret variable, with its name. What `${NAME}` put into a longer value is called `$NAME`.
+    pub fn secrets_by_value(&self) -> BTreeMap<String, String> {
+        let values: Vec<_> = self.all_names().filter_map(|name| Some((name, self.text_of(name)?))).collect();
+        let mut named: BTreeMap<_, _> =
+            self.from_process.borrow().iter().map(|(name, value)| (value.clone(), format!("${name}"))).collect();
+        for (name, value) in values {
+            let known_as = named.get(&value);
+            if known_as.map_or(self.is_secret(name), |known_as| known_as.starts_with('$')) {
+                named.insert(value, name.clone());
+            }
+        }
+        named
+    }
+
+    /// The value of a variable as text, by a name that [`Self::secrets_by_value`] gives.
+    pub fn text_of(&self, name: &str) -> Option<String> {
+        match name.strip_prefix('$') {
+            Some(of_process) => self.expand(&format!("${{{of_process}}}")).ok(),
+            None => self.fill(name).ok().map(|(value, _)| json::text(&value).into_owned()),
+        }
+    }
+
+    /// Notes what `${NAME}` gave. Of an address, only what could be a key is hidden.
+    fn note_from_process(&self, name: &str, value: &str) -> Option<String> {
+        if !is_address_or_id(name, value) {
+            self.secrets.add_as(value, &labelled_mask(name));
+            self.from_process.borrow_mut().insert(name.to_owned(), value.to_owned());
+            return self.secret(value);
+        }
+        if value.contains("://") {
+            self.secrets.add_url(value);
+            let (origin, path, query) = split_url(value);
+            let user = origin.rsplit_once('@').and_then(|(login, _)| login.rsplit('/').next());
+            let pieces = path.split('/').chain(query.split(['&', '='])).chain(user);
+            for key in pieces.filter(|piece| piece.len() >= 12 && !piece.split(['-', '_', '.']).all(is_plain_word)) {
+                self.secrets.add(key);
+            }
+        }
+        None
+    }
+
     fn secret(&self, value: &str) -> Option<String> {
         self.secrets.add(value);
         let is_short = Secrets::is_short(value) && !value.is_empty();
@@ -85,7 +162,7 @@ impl<'a> Scope<'a> {
         (is_short && self.masking.get()).then(|| MASK.to_owned())
     }
 
-    /// Replaces each `${NAME}` by the process's variable, which is a secret.
+    /// Replaces each `${NAME}` by the process's variable, which is a secret unless it is an address or an id.
     pub fn expand(&self, text: &str) -> Result<String, String> {
         let (mut expanded, mut rest) = (String::new(), text);
         while let Some((before, (name, after))) =
@@ -95,7 +172,7 @@ impl<'a> Scope<'a> {
                 .ok()
                 .or_else(|| self.environment.dotenv.get(name).cloned())
                 .ok_or_else(|| format!("${{{name}}} is not set in the process's environment"))?;
-            expanded.extend([before, &self.secret(&value).unwrap_or(value)]);
+            expanded.extend([before, &self.note_from_process(name, &value).unwrap_or(value)]);
             rest = after;
         }
         Ok(expanded + rest)
@@ -110,13 +187,43 @@ impl<'a> Scope<'a> {
         template::tokens(text).map(piece).collect()
     }
 
+    /// A variable of the environment's file, which may use others.
+    fn resolve(&self, name: &str, text: &str) -> Variable {
+        let outer = self.resolving.borrow();
+        if outer.iter().any(|outer| outer == name) || outer.len() >= limits::REFERENCE_DEPTH {
+            return Variable::Missing("the environment's variables use one another in a circle".into());
+        }
+        drop(outer);
+        self.resolving.borrow_mut().push(name.to_owned());
+        let value = self.expand_and_render(text);
+        self.resolving.borrow_mut().pop();
+        match value {
+            Ok(text) if text.len() > limits::VARIABLE_BYTES => {
+                Variable::Missing(format!("it is longer than the limit of {} MiB", limits::VARIABLE_BYTES >> 20))
+            }
+            Ok(text) => Variable::Text(text),
+            Err(reason) => Variable::Missing(reason),
+        }
+    }
+
+    /// Fails on a script that looks as if a variable were replaced in it, and would compare with the braces.
+    pub fn check_script(&self, key: &str, source: &str) -> Result<(), String> {
+        match template::names(source).find(|name| self.find(name).is_some()) {
+            None => Ok(()),
+            Some(name) => Err(format!(
+                "{key}: variables are not replaced in scripts, so `{{{{{name}}}}}` would be those very letters; use it in a \
+             header or an assertion, or write \"{{\" + \"{{{name}}}}}\" for the letters"
+            )),
+        }
+    }
+
     fn find(&self, name: &str) -> Option<Variable> {
         let written = |text: &String| self.expand(text).map_or_else(Variable::Missing, Variable::Text);
         let base_url = self.base_url.filter(|_| name == "base_url").map(|url| Variable::Text(url.to_owned()));
         let given = || base_url.or_else(|| self.environment.overrides.get(name).map(written));
         given()
             .or_else(|| self.own.get(name).cloned())
-            .or_else(|| self.environment.variables.get(name).map(written))
+            .or_else(|| self.environment.variables.get(name).map(|text| self.resolve(name, text)))
             .or_else(|| self.fallback.get(name).cloned())
             .or_else(|| self.built_in(name))
     }
@@ -159,12 +266,7 @@ impl<'a> Scope<'a> {
     }
 
     fn undefined(&self, name: &str) -> String {
-        let known = self
-            .own
-            .keys()
-            .chain(self.fallback.keys())
-            .chain(self.environment.overrides.keys())
-            .chain(self.environment.variables.keys());
+        let known = self.all_names();
         let suggestion = did_you_mean(
             name,
             known.map(String::as_str).chain(["$uuid", "$now", "$timestamp", "$random", "$random_int"]),

@@ -7,8 +7,9 @@ use std::time::Duration;
 
 use super::lease::{Granted, Lease};
 use super::{Api, Runner};
-use crate::exchange::{Exchange, Prepared, Stage};
-use crate::http::{Jar, Trip};
+use crate::exchange::{Exchange, Prepared, Stage, named};
+use crate::http::{Jar, Streams, Trip};
+use crate::interrupt;
 use crate::openapi::Operation;
 use crate::request::script::Script;
 use crate::request::{Auth, Redirects, Request, Scope};
@@ -20,7 +21,7 @@ pub(crate) struct Call<'a> {
     pub api: Option<&'a Api>,
     /// Without one, it is looked up by the request's path.
     pub operation: Option<&'a Operation>,
-    pub(super) granted: Option<&'a Granted>,
+    pub(super) granted: Option<&'a Arc<Granted>>,
     /// It is a login's own request, which no user's credentials go with.
     pub(super) is_login: bool,
     pub(super) script: Option<&'a Script>,
@@ -52,6 +53,14 @@ impl<'a> Call<'a> {
     }
 }
 
+/// What a request's credentials came from.
+#[derive(Default)]
+struct Credentials<'a> {
+    renewable: Option<Borrowed<'a>>,
+    /// A login's or setup's grant, whose cookies are added hop by hop.
+    granted: Option<Arc<Granted>>,
+}
+
 /// Credentials in use that can be fetched again.
 struct Borrowed<'a> {
     lease: Result<&'a Lease, Arc<Lease>>,
@@ -64,15 +73,18 @@ impl Runner {
         self.dressed(call).map(|(prepared, _)| prepared)
     }
 
-    fn dressed(&self, call: &Call) -> Result<(Prepared, Option<Borrowed<'_>>), String> {
+    fn dressed(&self, call: &Call) -> Result<(Prepared, Credentials<'_>), String> {
         let mut prepared = call.request.prepare(call.folder, &self.secrets)?;
-        let borrowed = self.authorise(call, &mut prepared)?;
+        let credentials = self.authorise(call, &mut prepared)?;
         let target =
             call.api.filter(|api| !api.keys.is_empty()).and_then(|api| Some((api, call.operation_of(&prepared)?)));
         self.add_credentials(&mut prepared, target, call.user());
         if let Some(script) = call.script {
             script.before(&mut prepared).map_err(|cause| format!("pre_request: {cause}"))?;
             self.secrets.add_headers(prepared.headers.iter());
+        }
+        if !call.request.is_generated() {
+            self.secrets.add_named(named::in_request(&prepared));
         }
         prepared.headers.set_default("Accept", "*/*");
         if call.request.is_generated() {
@@ -81,12 +93,12 @@ impl Runner {
         } else {
             prepared.headers.set_default("Accept-Encoding", "gzip,deflate,br");
         }
-        Ok((prepared, borrowed))
+        Ok((prepared, credentials))
     }
 
     /// The request's own `auth` comes first, then a setup's grant, a login's, and the environment's.
-    fn authorise(&self, call: &Call, prepared: &mut Prepared) -> Result<Option<Borrowed<'_>>, String> {
-        let mut borrowed = None;
+    fn authorise(&self, call: &Call, prepared: &mut Prepared) -> Result<Credentials<'_>, String> {
+        let mut credentials = Credentials::default();
         let auth = match (&call.request.auth, call.user()) {
             (Some(auth), _) => Some(auth.clone()),
             (None, 0) => None,
@@ -95,17 +107,15 @@ impl Runner {
                 if user > 1 && login.is_none() {
                     return Err(format!("it is sent as user {user}, so it needs {user} users from --login"));
                 }
-                borrowed = login
-                    .map(|login| {
-                        login
-                            .lease
-                            .get(|| self.log_in(login))
-                            .map(|granted| Borrowed { lease: Ok(&login.lease), granted })
-                    })
-                    .transpose()?;
-                match borrowed.as_ref().map(|borrowed| &*borrowed.granted).or(call.granted) {
+                credentials.granted = call.granted.cloned();
+                if let Some(login) = login {
+                    let granted = login.lease.get(|| self.log_in(login))?;
+                    credentials.granted = Some(granted.clone());
+                    credentials.renewable = Some(Borrowed { lease: Ok(&login.lease), granted });
+                }
+                match &credentials.granted {
                     Some(_) if call.request.headers.header("authorization").is_some() => {
-                        return Ok(None);
+                        return Ok(Credentials::default());
                     }
                     Some(granted) => {
                         granted.apply(prepared, &self.secrets);
@@ -115,11 +125,11 @@ impl Runner {
                 }
             }
         };
-        let Some(Auth::Oauth(oauth)) = auth else { return Ok(borrowed) };
+        let Some(Auth::Oauth(oauth)) = auth else { return Ok(credentials) };
         let lease = self.tokens.lease(&oauth);
         let granted = lease.get(|| self.fetch_token(&oauth))?;
         granted.apply(prepared, &self.secrets);
-        Ok(Some(Borrowed { lease: Err(lease), granted }))
+        Ok(Credentials { renewable: Some(Borrowed { lease: Err(lease), granted }), ..credentials })
     }
 
     fn default_auth(&self, call: &Call, prepared: &mut Prepared) -> Result<Option<Auth>, String> {
@@ -132,14 +142,16 @@ impl Runner {
 
     /// The exchange, and how many attempts it took. Fails if the request cannot be made at all.
     pub(crate) fn exchange(&self, call: &Call, mut jar: Option<&mut Jar>) -> Result<(Exchange, u32), String> {
-        let (prepared, borrowed) = self.dressed(call)?;
-        let (mut exchange, mut attempts) = self.deliver(call, prepared, jar.as_deref_mut());
-        if let Some(Borrowed { lease, granted }) =
-            borrowed.filter(|borrowed| exchange.status().is_some_and(|status| borrowed.granted.answered(status)))
+        let (prepared, credentials) = self.dressed(call)?;
+        let (mut exchange, mut attempts) =
+            self.deliver(call, prepared, credentials.granted.as_deref(), jar.as_deref_mut());
+        if let Some(Borrowed { lease, granted }) = credentials
+            .renewable
+            .filter(|borrowed| exchange.status().is_some_and(|status| borrowed.granted.answered(status)))
         {
-            let (prepared, renewed) = self.dressed(call)?;
-            if let Some(renewed) = renewed.filter(|renewed| !Arc::ptr_eq(&renewed.granted, &granted)) {
-                let (again, more) = self.deliver(call, prepared, jar);
+            let (prepared, fresh) = self.dressed(call)?;
+            if let Some(renewed) = fresh.renewable.filter(|renewed| !Arc::ptr_eq(&renewed.granted, &granted)) {
+                let (again, more) = self.deliver(call, prepared, fresh.granted.as_deref(), jar);
                 (exchange, attempts) = (again, attempts + more);
                 exchange.status().map(|status| renewed.granted.answered(status));
                 if exchange.status() == Some(401) {
@@ -148,10 +160,17 @@ impl Runner {
             }
         }
         exchange.intent = call.request.contract.as_ref().map(|contract| contract.intent()).unwrap_or_default();
+        exchange.is_generated = call.request.is_generated();
         Ok((exchange, attempts))
     }
 
-    fn deliver(&self, call: &Call, mut prepared: Prepared, jar: Option<&mut Jar>) -> (Exchange, u32) {
+    fn deliver(
+        &self,
+        call: &Call,
+        prepared: Prepared,
+        granted: Option<&Granted>,
+        jar: Option<&mut Jar>,
+    ) -> (Exchange, u32) {
         let request = call.request;
         let usual = match request.contract {
             Some(_) => Redirects::Follow(self.options.settings.engine.follow_redirects),
@@ -160,18 +179,20 @@ impl Runner {
         let mut trip = Trip {
             hops: request.follow_redirects.unwrap_or(usual).hops(),
             jar: jar.filter(|_| call.user() == 1 || request.contract.is_none()),
+            granted: granted.and_then(|granted| granted.cookies.as_ref()),
+            streams: if request.is_generated() { Streams::Sample } else { Streams::Whole },
             secrets: &self.secrets,
         };
         let retry = request.retry.unwrap_or_default();
-        let mut attempts = 1;
-        loop {
+        for attempt in 1..=retry.count {
             self.keep_to_the_rate();
-            let exchange = self.client.follow(prepared, &mut trip);
-            if attempts > retry.count || !exchange.reply.as_ref().is_err_and(|none| none.stage != Stage::Unsendable) {
-                return (exchange, attempts);
+            let exchange = self.client.follow(prepared.clone(), &mut trip);
+            let is_unanswered = exchange.reply.as_ref().is_err_and(|none| none.stage != Stage::Unsendable);
+            if !is_unanswered || !interrupt::sleep(Duration::from_millis(retry.delay_ms.unwrap_or(0))) {
+                return (exchange, attempt);
             }
-            std::thread::sleep(Duration::from_millis(retry.delay_ms.unwrap_or(0)));
-            (prepared, attempts) = (exchange.request, attempts.saturating_add(1));
         }
+        self.keep_to_the_rate();
+        (self.client.follow(prepared, &mut trip), retry.count.saturating_add(1))
     }
 }

@@ -2,7 +2,7 @@
 
 use super::{Api, Options, Runner};
 use crate::Result;
-use crate::exchange::{MASK, Prepared, Secret, Secrets};
+use crate::exchange::{MASK, Prepared, Secret, Secrets, labelled_mask};
 use crate::openapi::{Document, Location, Operation};
 use crate::request::set_query;
 
@@ -56,7 +56,7 @@ fn new_key(known: &[Key], key: Key, label: &str, secrets: &Secrets) -> Result<Ke
     if let Some((_, flaw)) = flaws.iter().find(|(applies, _)| *applies) {
         return Err(format!("a key given with --auth {flaw}").into());
     }
-    let mask = format!("{MASK}{}", label.replace(|c: char| !c.is_ascii_alphanumeric() && !"-._~".contains(c), "_"));
+    let mask = if label.is_empty() { MASK.to_owned() } else { labelled_mask(label) };
     secrets.add_at(if key.location == Location::Cookie { "" } else { &key.name }, value, &mask);
     secrets.add_as(value, &mask);
     Ok(key)
@@ -75,7 +75,7 @@ pub(super) fn placed_keys(options: &Options, secrets: &Secrets) -> Result<Vec<Ke
     let mut keys = Vec::new();
     for (location, name, value) in options.keys.iter().filter_map(|text| placed(&text.0)) {
         let key = Key { location, name: name.to_owned(), value: Secret(value.to_owned()), scheme: None };
-        keys.push(new_key(&keys, key, &format!(".{}.{name}", location.name()), secrets)?);
+        keys.push(new_key(&keys, key, &format!("{}.{name}", location.name()), secrets)?);
     }
     Ok(keys)
 }
@@ -88,7 +88,7 @@ pub(super) fn scheme_keys(options: &Options, document: &Document, secrets: &Secr
         // Padding at the end of base64 is part of the key.
         let named = text.split_once('=').filter(|(_, value)| !value.trim_matches('=').is_empty());
         let (scheme, value, label) = match (named, &api_keys[..]) {
-            (Some((name, value)), _) => (api_keys.iter().find(|scheme| scheme.name == name), value, format!(".{name}")),
+            (Some((name, value)), _) => (api_keys.iter().find(|scheme| scheme.name == name), value, name.to_owned()),
             (None, [only]) => (Some(only), text, String::new()),
             (None, _) => (None, text, String::new()),
         };
@@ -178,7 +178,7 @@ impl Runner {
             match key.location {
                 Location::Header => request.headers.set(&key.name, &key.value.0),
                 Location::Cookie => request.headers.set_cookie(&key.name, Some(&key.value.0)),
-                _ => set_query(&mut request.url, [(key.name.as_str(), key.value.0.as_str())].into_iter(), false),
+                _ => set_query(&mut request.url, [(key.name.as_str(), key.value.0.as_str())].into_iter()),
             }
         }
         self.options

@@ -1,6 +1,8 @@
 //! Which files a list of paths means.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use crate::text::{Outline, files};
 use crate::{Error, Result};
@@ -11,7 +13,12 @@ pub(super) struct Found {
     pub is_implied: bool,
 }
 
-/// A folder yields its YAML files in sorted order, less hidden and git-ignored ones.
+/// The files that a run of these paths looks at.
+pub fn yaml_files(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
+    Ok(files(paths)?.into_iter().map(|found| found.path).collect())
+}
+
+/// A folder yields its YAML files in sorted order, less hidden ones and other people's packages.
 pub(super) fn files(paths: &[PathBuf]) -> Result<Vec<Found>> {
     let mut found = Vec::new();
     for path in paths {
@@ -19,11 +26,10 @@ pub(super) fn files(paths: &[PathBuf]) -> Result<Vec<Found>> {
             found.push(Found { path: path.clone(), is_implied: false });
             continue;
         }
-        // The user's own global ignore file would make one repository run differently on two machines.
         let walk = ignore::WalkBuilder::new(path)
-            .ignore(false)
-            .git_global(false)
-            .require_git(false)
+            .standard_filters(false)
+            .hidden(true)
+            .filter_entry(|entry| entry.file_name() != "node_modules")
             .follow_links(true)
             .build();
         let mut inside = Vec::new();
@@ -38,14 +44,53 @@ pub(super) fn files(paths: &[PathBuf]) -> Result<Vec<Found>> {
         found.extend(inside.into_iter().map(|path| Found { path, is_implied: true }));
     }
     if paths.len() > 1 {
-        let mut seen = std::collections::HashSet::new();
+        let mut seen = HashSet::new();
         found.retain(|file| seen.insert(std::path::absolute(&file.path).unwrap_or(file.path.clone())));
     }
     Ok(found)
 }
 
-/// Whether a file that is no request file is plainly a document, plan, dictionary, report, baseline or settings.
-pub(super) fn is_another_kind(path: &Path) -> bool {
+/// Tells which of the files found in folders are no tests.
+pub(super) struct Sorter<'a> {
+    paths: &'a [PathBuf],
+    /// The files that Git does not ignore. Few runs need to know.
+    tracked: OnceLock<HashSet<PathBuf>>,
+}
+
+impl<'a> Sorter<'a> {
+    pub fn new(paths: &'a [PathBuf]) -> Self {
+        Self { paths, tracked: OnceLock::new() }
+    }
+
+    /// A file that Git ignores runs like any other if it looks like a test. Build folders hold much YAML that does not.
+    pub fn is_no_test(&self, found: &Found) -> bool {
+        if !found.is_implied {
+            return false;
+        }
+        let source = files::read_text(&found.path).unwrap_or_default();
+        let outline = Outline::read(&source).unwrap_or_default();
+        let keys: Vec<_> = outline.keys().collect();
+        // A file with a slip in its YAML has no keys to go by.
+        let starts_a_line = |key: &str| source.lines().any(|line| line.starts_with(&format!("{key}:")));
+        let has = |key: &str| keys.contains(&key) || starts_a_line(key);
+        if has("requests") || (has("url") && has("method")) {
+            return false;
+        }
+        (!has("url") && is_another_kind(&keys)) || (!has("assertions") && self.is_ignored(&found.path))
+    }
+
+    fn is_ignored(&self, file: &Path) -> bool {
+        let walk = |path: &PathBuf| {
+            // The user's own global ignore file would make one repository run differently on two machines.
+            ignore::WalkBuilder::new(path).ignore(false).git_global(false).require_git(false).follow_links(true).build()
+        };
+        let tracked = || self.paths.iter().flat_map(walk).flatten().map(ignore::DirEntry::into_path).collect();
+        !self.tracked.get_or_init(tracked).contains(file)
+    }
+}
+
+/// Whether these are plainly the keys of a document, plan, dictionary, report, baseline or settings.
+fn is_another_kind(keys: &[&str]) -> bool {
     const MARKS: [&[&str]; 8] = [
         &["openapi"],
         &["swagger"],
@@ -56,15 +101,13 @@ pub(super) fn is_another_kind(path: &Path) -> bool {
         &["version", "replies"],
         &["authTemplate"],
     ];
-    let Ok(outline) = files::read_text(path).and_then(|source| Outline::read(&source)) else { return false };
-    let keys: Vec<_> = outline.keys().collect();
+
     let is_setting = |key: &&str| {
         ["engine", "checks", "schedule", "safety", "report", "mutation", "sequences"]
             .contains(&key.split('.').next().unwrap_or_default())
     };
-    !["url", "requests"].iter().any(|key| keys.contains(key))
-        && (MARKS.iter().any(|marks| marks.iter().all(|mark| keys.contains(mark)))
-            || (!keys.is_empty() && keys.iter().all(is_setting)))
+    MARKS.iter().any(|marks| marks.iter().all(|mark| keys.contains(mark)))
+        || (!keys.is_empty() && keys.iter().all(is_setting))
 }
 
 /// Names files relative to the folder that holds all the paths, so that a report is the same wherever a suite lies.

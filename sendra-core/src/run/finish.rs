@@ -33,34 +33,37 @@ impl Runner {
             .flatten()
             .collect();
         // A stored reply never holds a secret, whatever is shown.
-        let (for_storing, for_showing) = (self.secrets.redactor_without_guesses(), self.redactor());
+        let (for_storing, for_showing) = (self.secrets.redactor_for_unmistakable(), self.redactor());
+        let for_written = if self.options.show_secrets { &for_showing } else { &for_storing };
         let finished = Workers::compute(batches, |mut batch| {
-            let mut compared =
-                snapshots::compare(&mut batch, &self.options.config.snapshot, (&self.secrets, &for_storing));
-            for proposal in &mut compared.proposals {
-                proposal.noise.ignore.iter_mut().chain([&mut proposal.diff]).for_each(|text| for_showing.text(text));
-            }
             locate(&mut batch);
-            let mut faults = Vec::new();
+            let (mut faults, mut proposals) = (Vec::new(), Vec::new());
             for outcome in &mut batch.outcomes {
                 (outcome.file, outcome.path) = (batch.loaded.name.clone(), batch.loaded.path.display().to_string());
-                faults.push(outcome.publish(&for_showing, suite.show_captures));
+                let proposal = snapshots::propose(outcome, batch.loaded, &for_storing);
+                faults.push(outcome.publish(&for_showing, for_written, suite.show_captures));
+                if let Some(mut proposal) = proposal {
+                    proposal.publish(outcome, &for_showing);
+                    proposals.push(proposal);
+                }
                 outcome.exchange.take_if(|_| !suite.keep_exchanges);
             }
-            (batch, faults, compared)
+            (batch, faults, proposals)
         })?;
         let (mut report, mut exchanges, mut proposals) = (RunReport::default(), Vec::new(), Vec::new());
         report.requests.reserve(finished.iter().map(|(batch, ..)| batch.outcomes.len()).sum());
         let (mut order, mut unused_rules, mut used_rules) = (Vec::new(), BTreeSet::new(), BTreeSet::new());
-        for (batch, faults, compared) in finished {
+        for (batch, faults, proposed) in finished {
             for (mut outcome, faults) in batch.outcomes.into_iter().zip(faults) {
                 exchanges.extend(outcome.exchange.take().map(|exchange| *exchange));
                 order.extend(suite.shard.map(|_| batch.order.clone()));
+                if let Some(snapshot) = &mut outcome.snapshot {
+                    unused_rules.extend(std::mem::take(&mut snapshot.rules));
+                    used_rules.extend(std::mem::take(&mut snapshot.rules_used));
+                }
                 report.add(outcome, faults);
             }
-            proposals.extend(compared.proposals);
-            unused_rules.extend(compared.rules);
-            used_rules.extend(compared.rules_used);
+            proposals.extend(proposed);
         }
         report.notes.extend(
             unused_rules.difference(&used_rules).map(|rule| format!("the noise rule `{rule}` matches nothing")),
@@ -68,7 +71,7 @@ impl Runner {
         refused.iter_mut().for_each(|refused| for_showing.text(&mut refused.error));
         report.refused = refused;
         report.shard = sharding.map(|sharding| Sharding { order, ..sharding });
-        report.summarise(not_run, not_run > 0 && suite.interrupted.load(std::sync::atomic::Ordering::Relaxed));
+        report.summarise(not_run, suite.interrupted.load(std::sync::atomic::Ordering::Relaxed));
         let coverage = if let [api] = &apis[..] {
             Some(api.coverage.report(&api.document, &|_| false).masked(&for_showing))
         } else {

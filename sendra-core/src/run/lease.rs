@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 
 use crate::exchange::{Headers, Prepared, Secrets};
+use crate::http::Jar;
 use crate::request::Auth;
 
 /// What a token or a login adds to a request.
@@ -15,6 +16,8 @@ use crate::request::Auth;
 pub(super) struct Granted {
     pub auth: Option<Auth>,
     pub headers: Headers,
+    /// Each goes only where, and for as long as, its attributes say.
+    pub cookies: Option<Jar>,
     pub expires: Option<Instant>,
     /// The API has accepted it, so a later 401 means that it expired.
     worked: AtomicBool,
@@ -24,6 +27,15 @@ pub(super) struct Granted {
 impl Granted {
     pub fn new(auth: Option<Auth>, headers: Headers, expires: Option<Instant>) -> Self {
         Self { auth, headers, expires, ..Self::default() }
+    }
+
+    pub fn with_cookies(self, cookies: Option<Jar>) -> Self {
+        Self { cookies, ..self }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        let has_cookies = self.cookies.as_ref().is_some_and(|jar| jar.iter_unexpired().next().is_some());
+        self.auth.is_none() && self.headers.0.is_empty() && !has_cookies
     }
 
     pub fn apply(&self, request: &mut Prepared, secrets: &Secrets) {

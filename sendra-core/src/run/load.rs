@@ -1,14 +1,16 @@
 //! A file with everything that it names: its rows, its documents, its snapshots and its setups.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use parking_lot::RwLock;
 
 use super::discover::Namer;
+use super::unused::Mentions;
 use super::{Api, Runner, Suite, snapshots};
 use crate::drift::Snapshots;
+use crate::openapi::Document;
 use crate::request::data::{self, Row};
 use crate::request::{Request, RequestFile, Scope};
 use crate::text::files;
@@ -49,6 +51,7 @@ pub(super) struct Loader<'a> {
     runner: &'a Runner,
     suite: &'a Suite,
     pub namer: Namer,
+    pub mentions: Mentions<'a>,
     spec: Option<Arc<Api>>,
     /// Spares asking the file system, for each of thousands of files, which document a path means.
     documents: RwLock<HashMap<PathBuf, Arc<Api>>>,
@@ -57,10 +60,15 @@ pub(super) struct Loader<'a> {
 impl<'a> Loader<'a> {
     pub fn new(runner: &'a Runner, suite: &'a Suite) -> Result<Self> {
         let spec = suite.spec.as_deref().map(|source| runner.api(source)).transpose()?;
-        Ok(Self { runner, suite, namer: Namer::new(&suite.paths), spec, documents: RwLock::default() })
+        let mentions = Mentions::new(&runner.options.environment);
+        for user in &runner.users {
+            mentions.add(&user.file);
+        }
+        Ok(Self { runner, suite, mentions, namer: Namer::new(&suite.paths), spec, documents: RwLock::default() })
     }
 
     pub fn load(&self, path: &Path, mut file: RequestFile, is_setup: bool) -> Result<Loaded> {
+        self.mentions.add(&file);
         file.apply_defaults();
         let folder = files::folder_of(path);
         let steps = if is_setup { (0..file.steps().count()).collect() } else { self.suite.selection.steps(&file) };
@@ -75,7 +83,13 @@ impl<'a> Loader<'a> {
                 .as_ref()
                 .ok_or_else(|| Error::new("a `contract` needs a `document`, or --spec").in_file(path))?;
             if documents.iter().all(|(known, _)| known != text) {
-                documents.push((text.clone(), self.document(folder, text)?));
+                let is_missing = file.saved_fault().is_some() && !text.contains("://") && !folder.join(text).exists();
+                let api = if is_missing {
+                    self.stand_in(&file, text).map_err(|error| error.in_file(path))
+                } else {
+                    self.document(folder, text)
+                };
+                documents.push((text.clone(), api?));
             }
         }
         let snapshots = file
@@ -97,12 +111,35 @@ impl<'a> Loader<'a> {
         })
     }
 
+    /// For a saved fault that was copied without its document: one with only the file's own operations. That will do
+    /// for a check that looks at the reply alone.
+    fn stand_in(&self, file: &RequestFile, missing: &str) -> Result<Arc<Api>> {
+        let contract = file.saved_fault().cloned().unwrap_or_default();
+        if !contract.fault.and_then(crate::faults::kind).is_some_and(crate::faults::Kind::needs_no_document)
+            || self.runner.has_scheme_keys()
+        {
+            return Err(
+                format!("its check needs the document `{missing}`; copy that along with it, or give --spec").into()
+            );
+        }
+        let mut paths = serde_json::Map::new();
+        for step in file.steps() {
+            if let Some(name) = step.contract.as_ref().and_then(|contract| contract.operation.as_ref()) {
+                let route = format!("/{}", crate::text::path_segment(name));
+                paths.insert(route, serde_json::json!({"additionalOperations": {&step.method: {"operationId": name}}}));
+            }
+        }
+        let document =
+            serde_json::json!({"openapi": "3.2.0", "servers": [{"url": contract.base_path}], "paths": paths});
+        self.runner.bind(Document::parse(&document.to_string())?)
+    }
+
     fn document(&self, folder: &Path, text: &str) -> Result<Arc<Api>> {
         let path = if text.contains("://") { text.into() } else { folder.join(text) };
         if let Some(api) = self.documents.read().get(&path) {
             return Ok(api.clone());
         }
-        let api = self.runner.api(&path.to_string_lossy())?;
+        let api = crate::interrupt::watching(&self.suite.interrupted, || self.runner.api(&path.to_string_lossy()))?;
         self.documents.write().insert(path, api.clone());
         Ok(api)
     }
@@ -136,6 +173,24 @@ impl<'a> Loader<'a> {
             setups.push(setup);
         }
         Ok(())
+    }
+
+    /// Fails on a `--var` that no file uses. Files that this run leaves to another shard or selection count too.
+    pub fn check_variables(&self) -> Result<()> {
+        if self.mentions.are_complete() {
+            return Ok(());
+        }
+        let mut waiting = super::yaml_files(&self.suite.paths)?;
+        let mut seen = HashSet::new();
+        while let Some(path) = waiting.pop().filter(|_| !self.mentions.are_complete()) {
+            if seen.insert(self.namer.absolute(&path))
+                && let Ok(file) = RequestFile::load(&path)
+            {
+                self.mentions.add(&file);
+                waiting.extend(file.setup.iter().map(|setup| files::folder_of(&path).join(setup)));
+            }
+        }
+        self.mentions.check()
     }
 
     /// Stops a run, before it sends anything, whose generated requests have no address or would write to another host.

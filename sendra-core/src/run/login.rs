@@ -14,7 +14,7 @@ use crate::text::{files, yaml};
 
 pub(super) struct User {
     name: String,
-    file: RequestFile,
+    pub file: RequestFile,
     folder: PathBuf,
     pub lease: Lease,
 }
@@ -78,7 +78,7 @@ impl Runner {
         }
         let granted = pass.granted().map_err(|cause| format!("the login `{}` grants nothing: {cause}", user.name))?;
         granted
-            .filter(|granted| granted.auth.is_some() || !granted.headers.0.is_empty())
+            .filter(|granted| !granted.is_empty())
             .ok_or_else(|| format!("the login `{}` grants nothing: capture a `token`, or write `grants`", user.name))
     }
 

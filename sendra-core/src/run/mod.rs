@@ -2,6 +2,7 @@
 //! and secrets. [`Runner::test`] runs a [`Suite`] with it, and a campaign sends through it too.
 
 mod call;
+mod created;
 mod credentials;
 mod discover;
 mod finish;
@@ -13,10 +14,12 @@ mod pass;
 mod select;
 mod snapshots;
 mod suite;
+mod unused;
 mod wfc_auth;
 
 use std::collections::HashMap;
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
@@ -27,11 +30,12 @@ use crate::exchange::{Headers, Prepared, Redactor, Secret, Secrets, split_url};
 use crate::faults::Baseline;
 use crate::http::{self, Client};
 use crate::openapi::Document;
-use crate::request::{Config, Environment};
+use crate::request::{Config, Environment, Scope};
 use crate::settings::Settings;
 use crate::{Error, Result, limits};
 pub(crate) use call::Call;
 pub(crate) use credentials::Key;
+pub use discover::yaml_files;
 pub use select::Selection;
 pub use snapshots::{Acceptance, Proposal};
 pub use suite::{Run, Suite, Twice};
@@ -145,6 +149,7 @@ impl Runner {
     pub fn new(options: Options) -> Result<Self> {
         let secrets = Secrets::default();
         let keys = credentials::placed_keys(&options, &secrets)?;
+        Scope::new(&options.environment, &secrets).note_secrets_of_environment();
         let users = options
             .logins
             .iter()
@@ -197,15 +202,18 @@ impl Runner {
                 )
                 .into());
             }
-            let keys = credentials::scheme_keys(&self.options, &document, &self.secrets)?;
-            Ok(Arc::new(Api {
-                coverage: Coverage::new(&document),
-                base_url: document.base_url(self.options.url.as_deref()).ok(),
-                keys,
-                document: document.into(),
-            }))
+            self.bind(document)
         })
         .clone()
+    }
+
+    fn bind(&self, document: Document) -> Result<Arc<Api>> {
+        Ok(Arc::new(Api {
+            coverage: Coverage::new(&document),
+            base_url: document.base_url(self.options.url.as_deref()).ok(),
+            keys: credentials::scheme_keys(&self.options, &document, &self.secrets)?,
+            document: document.into(),
+        }))
     }
 
     /// Gets a document. Credentials go along only to the API's own origin.
@@ -217,7 +225,7 @@ impl Runner {
         }
         request.headers.set_default("Accept", "application/json, application/yaml, */*");
         let client = Client::new(&http::Options { most_bytes: limits::FILE_BYTES, ..self.options.transport() })?;
-        let reply = client.follow(request, &mut http::Trip { hops: 10, jar: None, secrets: &self.secrets }).reply;
+        let reply = client.follow(request, &mut http::Trip::plain(&self.secrets)).reply;
         match reply.map_err(|none| Error::new(none.reason))? {
             response if !response.is_success() => {
                 Err(format!("cannot be fetched: the server answered {}", response.status).into())
@@ -228,8 +236,8 @@ impl Runner {
         }
     }
 
-    /// Sends GET to a URL until it answers anything below 500.
-    pub fn wait_for(&self, url: &str, patience: Duration) -> Result<()> {
+    /// Sends GET to a URL until it answers anything below 500, or until `interrupted` is set.
+    pub fn wait_for(&self, url: &str, patience: Duration, interrupted: &Arc<AtomicBool>) -> Result<()> {
         let url = url::Url::parse(url).map_err(|error| format!("--wait-for takes a URL: {error}"))?.to_string();
         let client = Client::new(&http::Options {
             timeout: patience.min(Duration::from_secs(5)),
@@ -238,13 +246,13 @@ impl Runner {
         })?;
         let started = Instant::now();
         loop {
-            let last =
-                match client.send(Prepared { method: "GET".into(), url: url.clone(), ..Prepared::default() }).reply {
-                    Ok(response) if response.status < 500 => return Ok(()),
-                    Ok(response) => format!("it answers {}", response.status),
-                    Err(none) => none.reason,
-                };
-            if started.elapsed() >= patience {
+            let request = Prepared { method: "GET".into(), url: url.clone(), ..Prepared::default() };
+            let last = match crate::interrupt::watching(interrupted, || client.send(request)).reply {
+                Ok(response) if response.status < 500 => return Ok(()),
+                Ok(response) => format!("it answers {}", response.status),
+                Err(none) => none.reason,
+            };
+            if started.elapsed() >= patience || interrupted.load(Ordering::Relaxed) {
                 self.secrets.add_url(&url);
                 let url = self.redactor().masked(&url);
                 return Err(format!("{url} was not ready after {}: {last}", crate::settings::Span(patience)).into());
@@ -280,7 +288,7 @@ impl Runner {
             let slot = (*next).max(Instant::now());
             *next = slot + Duration::from_secs(60) / engine.most_requests_per_minute.max(1);
             drop(next);
-            std::thread::sleep(slot.saturating_duration_since(Instant::now()));
+            crate::interrupt::sleep(slot.saturating_duration_since(Instant::now()));
         }
     }
 }

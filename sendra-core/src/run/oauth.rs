@@ -4,12 +4,15 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use base64::prelude::*;
 use parking_lot::Mutex;
 
 use super::Runner;
 use super::lease::{Granted, Lease};
 use crate::exchange::{Headers, Prepared, Secret, media};
-use crate::request::{Auth, Grant, OAuth};
+use crate::http::Trip;
+use crate::request::{Auth, ClientAuth, Grant, OAuth};
+use crate::text::{json, path_segment};
 
 /// A token with no more than this left to live is fetched again.
 const MARGIN: Duration = Duration::from_secs(30);
@@ -42,30 +45,36 @@ impl Runner {
             ),
         };
         let (username, password) = user.unzip();
-        let fields = [
-            ("grant_type", Some(grant_type.into())),
-            ("client_id", Some(oauth.client_id.clone())),
-            ("client_secret", client_secret),
-            ("scope", oauth.scope.clone()),
-            ("username", username),
-            ("password", password),
-        ];
-        let form = url::form_urlencoded::Serializer::new(String::new())
-            .extend_pairs(fields.into_iter().filter_map(|(name, value)| Some((name, value?))))
-            .finish();
         let failed = |cause: &str| format!("no OAuth token from {}: {cause}", oauth.token_url);
-        let url = url::Url::parse(&oauth.token_url).map_err(|error| failed(&error.to_string()))?.into();
-        let request = Prepared {
-            method: "POST".into(),
-            url,
-            headers: [("Content-Type", media::FORM), ("Accept", media::JSON)].into_iter().collect(),
-            body: Some(form.into()),
+        let url: String = url::Url::parse(&oauth.token_url).map_err(|error| failed(&error.to_string()))?.into();
+        let ask = |how: ClientAuth| {
+            let mut headers: Headers = [("Content-Type", media::FORM), ("Accept", media::JSON)].into_iter().collect();
+            let mut form = url::form_urlencoded::Serializer::new(String::new());
+            form.append_pair("grant_type", grant_type);
+            if how == ClientAuth::Basic {
+                // RFC 6749, 2.3.1: both parts are encoded first.
+                let secret = path_segment(client_secret.as_deref().unwrap_or_default());
+                let login = BASE64_STANDARD.encode(format!("{}:{secret}", path_segment(&oauth.client_id)));
+                self.secrets.add(&login);
+                headers.push("Authorization", format!("Basic {login}"));
+            } else {
+                form.append_pair("client_id", &oauth.client_id);
+                form.extend_pairs(client_secret.iter().map(|secret| ("client_secret", secret)));
+            }
+            for (name, value) in [("scope", &oauth.scope), ("username", &username), ("password", &password)] {
+                form.extend_pairs(value.iter().map(|value| (name, value)));
+            }
+            let request =
+                Prepared { method: "POST".into(), url: url.clone(), headers, body: Some(form.finish().into()) };
+            self.client.follow(request, &mut Trip::plain(&self.secrets)).reply.map_err(|none| failed(&none.reason))
         };
-        let response = self
-            .client
-            .follow(request, &mut crate::http::Trip { hops: 10, jar: None, secrets: &self.secrets })
-            .reply
-            .map_err(|none| failed(&none.reason))?;
+        let mut response = ask(oauth.client_auth.unwrap_or(ClientAuth::Body))?;
+        // RFC 6749, 5.2: the challenge names the scheme that the server takes.
+        let challenge = response.headers.get("www-authenticate").unwrap_or_default().to_ascii_lowercase();
+        let asks_for_basic = response.status == 401 && challenge.starts_with("basic");
+        if asks_for_basic && oauth.client_auth.is_none() && client_secret.is_some() {
+            response = ask(ClientAuth::Basic)?;
+        }
         if !response.is_success() {
             return Err(failed(&format!(
                 "it answered {} {}",
@@ -75,7 +84,9 @@ impl Runner {
         }
         let body = response.json().map_err(|_| failed("the answer is not JSON"))?;
         let token = body["access_token"].as_str().ok_or_else(|| failed("the answer has no `access_token`"))?;
-        let lifetime = body["expires_in"].as_u64().map(|seconds| Duration::from_secs(seconds).min(crate::limits::WAIT));
+        // Some providers write the number as text.
+        let seconds = json::text(&body["expires_in"]).parse().ok();
+        let lifetime = seconds.map(|seconds| Duration::from_secs(seconds).min(crate::limits::WAIT));
         Ok(bearer(token, lifetime.map(|lifetime| Instant::now() + lifetime.saturating_sub(MARGIN))))
     }
 }

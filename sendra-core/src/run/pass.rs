@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::time::{Duration, Instant};
 
+use super::created::Created;
 use super::lease::Granted;
 use super::{Api, Call, Runner, Twice};
 use crate::drift::{self, Category, Rating, Risk};
@@ -14,7 +15,7 @@ use crate::report::{CaptureFailure, Captured, Outcome, ScriptResult};
 use crate::request::script::{self, Script};
 use crate::request::{Meant, Request, RequestFile, Scope, Variable};
 use crate::text::{did_you_mean, json};
-use crate::{AssertionKind, AssertionReport};
+use crate::{AssertionKind, AssertionReport, interrupt};
 
 /// How long a store that is only eventually consistent gets, before a fault of state is believed.
 const READ_AGAIN_AFTER: [Duration; 2] = [Duration::from_millis(100), Duration::from_millis(600)];
@@ -29,13 +30,13 @@ pub(super) struct Source<'a> {
     /// The API whose address is `base_url` for steps that have no document.
     pub home: Option<&'a Api>,
     pub is_login: bool,
-    pub has_snapshots: bool,
+
     pub twice: Twice,
 }
 
 impl<'a> Source<'a> {
     pub fn new(file: &'a RequestFile, folder: &'a Path) -> Self {
-        Self { file, folder, api_of: &|_| None, home: None, is_login: false, has_snapshots: false, twice: Twice::Never }
+        Self { file, folder, api_of: &|_| None, home: None, is_login: false, twice: Twice::Never }
     }
 }
 
@@ -46,7 +47,6 @@ pub(super) struct Pass<'a> {
     pub jar: Jar,
     /// From a setup.
     pub granted: Option<std::sync::Arc<Granted>>,
-    cookies: Headers,
     history: Vec<Past>,
     /// The steps that were answered 2xx.
     succeeded: Vec<&'a str>,
@@ -57,6 +57,7 @@ pub(super) struct Pass<'a> {
     /// The file was saved for one fault, and no other counts.
     is_saved_fault: bool,
     started: bool,
+    pub created: Created,
 }
 
 impl<'a> Pass<'a> {
@@ -70,22 +71,21 @@ impl<'a> Pass<'a> {
         {
             scope.fallback.insert("origin".into(), Variable::Text(origin.origin().ascii_serialization()));
         }
-        let is_saved_fault =
-            source.file.steps().any(|step| step.contract.as_ref().is_some_and(|contract| contract.fault.is_some()));
-        let (jar, cookies, history, succeeded) = Default::default();
+        let is_saved_fault = source.file.saved_fault().is_some();
+        let (jar, history, succeeded) = Default::default();
         Self {
             runner,
             source,
             scope,
             jar,
             granted: None,
-            cookies,
             history,
             succeeded,
             blocked_by: None,
             lacks_login: false,
             is_saved_fault,
             started: false,
+            created: Created::default(),
         }
     }
 
@@ -98,6 +98,7 @@ impl<'a> Pass<'a> {
             let value = self.scope.expand_and_render(text).map_or_else(Variable::Missing, Variable::Text);
             self.scope.fallback.insert(name.clone(), value);
         }
+        self.scope.note_secrets_of_file();
     }
 
     /// The credentials that the file grants, once its requests have run.
@@ -106,14 +107,14 @@ impl<'a> Pass<'a> {
         let Some(grants) = &self.source.file.grants else { return Ok(None) };
         let mut auth = grants.auth.clone();
         auth.iter_mut().try_for_each(|auth| self.scope.render_auth(auth))?;
-        let mut headers = grants
+        let headers = grants
             .headers
             .iter()
             .map(|(name, value)| Ok((name, self.scope.render(value)?)))
             .collect::<Result<Headers, String>>()?;
-        headers.0.extend(self.cookies.0.iter().filter(|_| grants.cookies).cloned());
+
         headers.iter().for_each(|(name, value)| self.runner.secrets.add_at(name, value, MASK));
-        Ok(Some(Granted::new(auth, headers, None)))
+        Ok(Some(Granted::new(auth, headers, None).with_cookies(grants.cookies.then(|| self.jar.clone()))))
     }
 
     pub fn step(&mut self, written: &'a Request, index: usize) -> Outcome {
@@ -123,6 +124,7 @@ impl<'a> Pass<'a> {
         let is_teardown = index >= self.source.file.requests.len();
         let is_generated = written.is_generated();
         let mut outcome = Outcome::new(written.label(), index);
+        outcome.is_unnamed = written.name.is_none();
         let unmet = written
             .needs
             .iter()
@@ -130,6 +132,11 @@ impl<'a> Pass<'a> {
         let obstacle = written.skip.clone().or_else(|| {
             unmet.or(self.blocked_by.as_ref().filter(|_| !is_teardown)).map(|name| format!("`{name}` did not succeed"))
         });
+        let is_deleted = is_teardown && is_generated && self.created.is_deleted(written);
+        if is_deleted {
+            self.created.remove(written);
+        }
+        let obstacle = obstacle.or(is_deleted.then(|| "an earlier step has deleted it".into()));
         // A thing that the API created without a name cannot be asked for by it.
         let obstacle = obstacle.or_else(|| {
             let name = is_generated.then(|| self.scope.unusable_capture(&written.url))??;
@@ -144,6 +151,10 @@ impl<'a> Pass<'a> {
                     || written.skip.is_some()
                     || (is_generated && (is_teardown || (obstacle.is_some() && !self.is_saved_fault))) =>
             {
+                let contract = written.contract.as_deref().filter(|_| written.skip.is_none());
+                if let Some(contract) = contract.filter(|contract| contract.meant == Some(Meant::ToSucceed)) {
+                    (outcome.operation, outcome.meant_to_succeed) = (contract.operation.clone(), true);
+                }
                 outcome.skip(cause)
             }
             Err(cause) => outcome.error = Some(cause),
@@ -174,13 +185,14 @@ impl<'a> Pass<'a> {
         self.scope.used_short_secret.set(false);
         self.scope.render_request(&mut request)?;
         outcome.label = request.label();
-        if self.source.has_snapshots {
-            outcome.named_secrets = request.named_secrets();
-        }
+
         if let Some(assertions) =
             written.assertions.as_ref().filter(|assertions| Some(*assertions) != request.assertions.as_ref())
         {
             outcome.written = assertions.expectations().collect();
+        }
+        for (key, script) in [("pre_request", &request.pre_request), ("post_request", &request.post_request)] {
+            self.scope.check_script(key, script.as_deref().unwrap_or_default())?;
         }
         let (before, after) = (
             Script::compile("pre_request", request.pre_request.as_deref())?,
@@ -195,33 +207,44 @@ impl<'a> Pass<'a> {
                     )
                 })
             });
+        let named = named.transpose()?;
+        if let Some((api, operation)) = api.zip(named).filter(|(_, operation)| operation.base_path.is_some())
+            && written.url.starts_with("{{base_url}}")
+        {
+            let base_url = self.scope.render("{{base_url}}")?;
+            request.url.replace_range(..base_url.len(), &api.document.base_url_of(operation, &base_url));
+        }
         let (runner, granted) = (self.runner, self.granted.clone());
         let call = Call {
             folder: self.source.folder,
-            granted: granted.as_deref(),
+            granted: granted.as_ref(),
             is_login: self.source.is_login,
             script: before.as_ref(),
-            ..Call::new(&request, &self.scope, api, named.transpose()?)
+            ..Call::new(&request, &self.scope, api, named)
         };
         if runner.options.dry_run {
             outcome.unsent = Some(self.shown(written, &call).map_or_else(|| runner.ready(&call), Ok)?.into());
             return Ok(());
         }
-        let keeps_cookies = runner.options.config.cookie_jar == Some(true) || self.source.is_login;
+        let grants_cookies = self.source.file.grants.as_ref().is_some_and(|grants| grants.cookies);
+        let keeps_cookies = runner.options.config.cookie_jar == Some(true) || self.source.is_login || grants_cookies;
         let mut jar = std::mem::take(&mut self.jar);
         let result = self.converse(&call, keeps_cookies.then_some(&mut jar), outcome);
         let (user, shown) = (call.user(), self.shown(written, &call));
         self.jar = jar;
         let mut exchange = result?;
+        if let Some((api, operation)) = api.zip(named).filter(|_| written.is_generated()) {
+            self.created.note(written, &api.document, operation, &exchange);
+        }
         if let Some(response) = exchange.response().filter(|_| outcome.error.is_none()) {
             outcome.post_request = after
                 .map(|script| script.after(response).err())
                 .map(|failure| ScriptResult { passed: failure.is_none(), failure });
             self.capture(written, Some(response), outcome);
-            self.keep_cookies(&exchange, response);
+
             // A login's reply may hold more than was captured, such as a refresh token.
             if self.source.is_login || self.source.file.grants.is_some() {
-                response.json().into_iter().flat_map(named::in_json).for_each(|value| self.runner.secrets.add(&value));
+                self.runner.secrets.add_named(named::in_response(response));
             }
         }
         if self.source.twice != Twice::Never && !is_safe_method(&request.method) {
@@ -283,8 +306,8 @@ impl<'a> Pass<'a> {
                 .filter(|_| exchange.reply.is_err() || !report.passed())
                 .and_then(|(end, pause)| Some(pause.min(end.checked_duration_since(Instant::now())?)));
             match polling.or_else(|| doubts.next().filter(|_| is_doubtful)) {
-                Some(pause) => std::thread::sleep(pause),
-                None => break (exchange, operation, judgement, report),
+                Some(pause) if interrupt::sleep(pause) => {}
+                _ => break (exchange, operation, judgement, report),
             }
         };
         let repeats = match self.source.twice {
@@ -302,7 +325,7 @@ impl<'a> Pass<'a> {
     /// The id that a write is answered with is as new as a random value, wherever a later reply shows it.
     fn note_created(&self, exchange: &Exchange) {
         let Some(Ok(body)) = exchange.success().map(Response::json) else { return };
-        let ids = [body].into_iter().chain(body.get("data")).filter_map(|thing| thing.get("id"));
+        let ids = crate::resources::unwrap(body).and_then(|members| members.get("id")).into_iter();
         self.scope
             .drawn
             .borrow_mut()
@@ -399,10 +422,16 @@ impl<'a> Pass<'a> {
     fn capture(&mut self, request: &Request, response: Option<&Response>, outcome: &mut Outcome) {
         let mut captured = Captured::default();
         for (name, capture) in &request.capture {
+            if let Some(response) = response.filter(|_| self.scope.is_secret(name)) {
+                for value in capture.selected(response) {
+                    self.runner.secrets.add_values_of(value);
+                }
+            }
             let taken = match response {
                 _ if self.scope.is_taken(name) => {
                     Err("the environment or --var defines this variable, and a capture may not".to_owned())
                 }
+                Some(response) if request.is_generated() => capture.take_or_unwrap(response),
                 Some(response) => capture.take(response),
                 None if self.runner.options.dry_run => Ok(format!("CAPTURED-{name}").into()),
                 None => Err("it got no reply".to_owned()),
@@ -430,13 +459,8 @@ impl<'a> Pass<'a> {
             (!request.capture.is_empty() && (response.is_some() || outcome.unsent.is_some())).then_some(captured);
     }
 
-    fn keep_cookies(&mut self, exchange: &Exchange, response: &Response) {
-        if self.source.file.grants.as_ref().is_some_and(|grants| grants.cookies) {
-            let url = url::Url::parse(&exchange.request.url).ok();
-            let kept = url.iter().flat_map(|url| self.jar.get_request_values(url));
-            kept.chain(response.headers.set_cookies())
-                .for_each(|(name, value)| self.cookies.set_cookie(name, Some(value)));
-        }
+    pub fn is_accepting(&self) -> bool {
+        self.source.twice != Twice::Never
     }
 
     /// What the file has captured or drawn at random, which will differ on its next run.
@@ -462,10 +486,12 @@ fn fold_status(report: &mut AssertionReport, outcome: &Outcome, intent: &Intent)
 }
 
 impl Runner {
-    /// Runs a file that exists only in memory, as `sendra test` would run it from disk.
-    pub(crate) fn replay(&self, file: &RequestFile, api: &Api) -> Vec<Outcome> {
+    /// Runs a file that exists only in memory, as `sendra test` would run it from disk. Also gives the operation of each
+    /// creation that it leaves behind.
+    pub(crate) fn replay(&self, file: &RequestFile, api: &Api) -> (Vec<Outcome>, Vec<String>) {
         let api_of = |_: &Request| Some(api);
         let mut pass = Pass::new(self, Source { api_of: &api_of, ..Source::new(file, Path::new(".")) });
-        file.steps().enumerate().map(|(index, request)| pass.step(request, index)).collect()
+        let outcomes = file.steps().enumerate().map(|(index, request)| pass.step(request, index)).collect();
+        (outcomes, pass.created.leftovers())
     }
 }

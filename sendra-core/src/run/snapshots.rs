@@ -4,12 +4,14 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use super::Suite;
-use super::suite::Batch;
+use super::load::Loaded;
+use super::pass::Pass;
 use crate::Result;
-use crate::drift::{self, FailureInfo, Noise, Risk, Snapshot, Snapshots};
-use crate::exchange::{Redactor, Secrets};
-use crate::report::SnapshotResult;
+use crate::drift::{self, Concealer, FailureInfo, Noise, Risk, Snapshot, Snapshots};
+use crate::exchange::{Redactor, Secrets, named};
+use crate::report::{Outcome, PendingSnapshot, SnapshotResult};
 use crate::request::Request;
+use crate::text::is_distinctive;
 use crate::text::{diff, files};
 
 /// The noise rules of a request, if it is to be compared at all.
@@ -30,6 +32,7 @@ pub(super) fn read(request_file: &Path) -> Result<Snapshots> {
 }
 
 fn read_at(path: &Path) -> Result<Snapshots> {
+    crate::text::reads::note(path);
     if path.exists() { files::read_stored(path, "snapshot file", Snapshots::VERSION) } else { Ok(Snapshots::default()) }
 }
 
@@ -48,88 +51,109 @@ pub struct Proposal {
     pub noise: Noise,
     /// How a second reply differed that no rule explains, and that later runs are thus likely to fail on.
     pub unexplained: Option<FailureInfo>,
+    /// The places that are stored masked, and so will not be compared.
+    pub not_compared: Vec<String>,
+    /// How the reply fails its request's own checks, if it does.
+    pub failed_checks: Vec<String>,
+    /// The key of the stored one, if it has another than `name`.
+    replaces: Option<String>,
     /// Nothing, once it is stored.
     snapshot: Option<Snapshot>,
 }
 
-#[derive(Default)]
-pub(super) struct Compared {
-    pub proposals: Vec<Proposal>,
-    pub rules: Vec<String>,
-    pub rules_used: Vec<String>,
+/// The name of a request, or else its URL as written, without the credentials in it.
+fn key_of(outcome: &Outcome) -> String {
+    if !outcome.is_unnamed {
+        return outcome.name.clone();
+    }
+    let own = Secrets::default();
+    let url = outcome.name.split_once(' ').map_or("", |(_, url)| url);
+    own.add_password_in(url);
+    own.add_named(named::in_query(url).into_iter().filter(|value| !value.contains("{{")).collect());
+    own.redactor().masked(&outcome.name)
 }
 
-pub(super) fn compare(batch: &mut Batch, project: &Noise, (secrets, redactor): (&Secrets, &Redactor)) -> Compared {
-    let (loaded, mut compared) = (batch.loaded, Compared::default());
-    if batch.outcomes.iter().all(|outcome| outcome.pending_snapshot.is_none()) {
-        return compared;
+/// Compares the real reply with its snapshot, and sets the outcome's verdict by that.
+pub(super) fn compare(outcome: &mut Outcome, rules: Noise, loaded: &Loaded, pass: &Pass) {
+    let Some(exchange) = outcome.exchange.as_deref().filter(|_| outcome.error.is_none()) else { return };
+    let (Some(response), Some(request)) = (exchange.response(), loaded.file.requests.get(outcome.step)) else { return };
+    let name = key_of(outcome);
+    let stored = loaded.snapshots.as_ref().and_then(|all| {
+        let masked = || all.replies.iter().find(|(key, _)| drift::fits_masked(key, &outcome.name));
+        all.replies.get_key_value(&name).or_else(masked)
+    });
+    let (mut result, mut change) = (SnapshotResult::default(), None);
+    if let Some((_, stored)) = stored {
+        let mut reply = drift::portable(response, exchange.request.url_parts().0);
+        let resolved = drift::align(&stored.reply, &mut reply, &|name| pass.scope.text_of(name));
+        let (expected, noise) = (resolved.as_ref().unwrap_or(&stored.reply), rules.with(&stored.noise));
+        let api = loaded.api_of(request);
+        let described =
+            api.and_then(|api| Some((&*api.document, api.document.operation(outcome.operation.as_ref()?)?)));
+        let comparison = drift::compare(expected, &reply, &noise, described);
+        (result.rules, result.rules_used) = (rules.rules().cloned().collect(), comparison.rules_used);
+        if resolved.is_some() {
+            result.not_compared = drift::masked_places(&stored.reply);
+        }
+        change = comparison.change;
+        if change.is_some() {
+            let advice = "the reply differs from its snapshot; if that is intended, take it with `sendra accept`";
+            (result.failure, result.diff) = (Some(advice.into()), Some(drift::diff(expected, &reply, &noise)));
+        }
+    } else {
+        let flag = if request.snapshot.is_none() { " --snapshots" } else { "" };
+        let command = format!("sendra accept{flag} {}", loaded.path.display());
+        result.failure = Some(format!("there is no snapshot yet; record one with `{command}`"));
     }
-    let own = secrets.redactor_of(&batch.outcomes.iter().flat_map(|outcome| &outcome.named_secrets).collect());
-    let redactors = &[&own, redactor];
-    for outcome in &mut batch.outcomes {
-        let Some((name, rules, variables)) =
-            outcome.pending_snapshot.take().filter(|_| outcome.error.is_none()).map(|pending| *pending)
-        else {
-            continue;
-        };
-        let Some((exchange, response)) =
-            outcome.exchange.as_deref().and_then(|exchange| Some((exchange, exchange.response()?)))
-        else {
-            continue;
-        };
-        let reply = drift::portable(response, exchange.request.url_parts().0, redactors);
-        let mut learnt = Noise::default();
-        let (name, rules) = (redactor.masked(&own.masked(&name)), project.with(&rules));
-        let (change, diff) = match loaded.snapshots.as_ref().and_then(|stored| stored.replies.get(&name)) {
-            None => (None, diff("", &reply.lines())),
-            Some(stored) => {
-                let api = loaded.file.requests.get(outcome.step).and_then(|request| loaded.api_of(request));
-                let described =
-                    api.and_then(|api| Some((&*api.document, api.document.operation(outcome.operation.as_ref()?)?)));
-                let comparison = drift::compare(&stored.reply, &reply, &rules.with(&stored.noise), described);
-                compared.rules.extend(rules.rules().cloned());
-                compared.rules_used.extend(comparison.rules_used);
-                if comparison.change.is_none() {
-                    outcome.set_snapshot(SnapshotResult::default(), None);
-                    continue;
-                }
-                learnt = stored.noise.clone();
-                (comparison.change, drift::diff(&stored.reply, &reply, &rules.with(&stored.noise)))
-            }
-        };
-        let (mut fresh, unexplained) =
-            Snapshot::learn(reply, (exchange, outcome.twin.take().as_deref()), (&variables, &rules), redactors);
-        fresh.noise = learnt.with(&fresh.noise);
-        let failure = match change {
-            Some(_) => {
-                "the reply differs from its snapshot; if that is intended, take it with `sendra accept`".to_owned()
-            }
-            None => format!(
-                "there is no snapshot yet; record one with `sendra accept{} {}`",
-                if loaded.file.requests.get(outcome.step).is_some_and(|request| request.snapshot.is_none()) {
-                    " --snapshots"
-                } else {
-                    ""
-                },
-                loaded.path.display()
-            ),
-        };
-        outcome.set_snapshot(
-            SnapshotResult { failure: Some(failure), diff: change.is_some().then(|| diff.clone()) },
-            change.clone(),
-        );
-        let noise = fresh.noise.clone();
-        compared.proposals.push(Proposal {
-            path: path_beside(&loaded.path),
+    // What is masked in the stored one may be comparable in a new one.
+    if result.failure.is_some() || (pass.is_accepting() && !result.not_compared.is_empty()) {
+        outcome.pending_snapshot = Some(Box::new(PendingSnapshot {
             name,
-            change,
-            diff,
-            noise,
-            unexplained,
-            snapshot: Some(fresh),
-        });
+            stored: stored.map(|(key, stored)| (key.clone(), stored.noise.clone())),
+            change: change.clone(),
+            rules,
+            run_values: pass.run_values(),
+            secrets: pass.scope.secrets_by_value(),
+        }));
     }
-    compared
+    outcome.set_snapshot(result, change);
+}
+
+/// The snapshot that an outcome's reply would make. `unmistakable` masks the run's secrets, whatever is shown.
+pub(super) fn propose(outcome: &mut Outcome, loaded: &Loaded, unmistakable: &Redactor) -> Option<Proposal> {
+    let PendingSnapshot { name, stored, change, rules, run_values, secrets } = *outcome.pending_snapshot.take()?;
+    let twin = outcome.twin.take();
+    let (exchange, result) = (outcome.exchange.as_deref()?, outcome.snapshot.as_ref()?);
+    let mut named = exchange.named_secrets();
+    named.extend(twin.iter().flat_map(|twin| named::in_response(twin)));
+    // What this very request sent is a secret even if it is a plain word.
+    let sent = named::in_request(&exchange.request);
+    named.retain(|value| Secrets::is_unmistakable(value) || (is_distinctive(value) && sent.contains(value)));
+    let concealer = Concealer::new(&unmistakable.with(&named), &secrets);
+    let mut reply = drift::portable(exchange.response()?, exchange.request.url_parts().0);
+    concealer.conceal(&mut reply);
+
+    let not_compared = drift::masked_places(&reply);
+    if result.failure.is_none() && result.not_compared.iter().all(|place| not_compared.contains(place)) {
+        return None;
+    }
+    let diff = if stored.is_some() { result.diff.clone().unwrap_or_default() } else { diff("", &reply.lines()) };
+    let (mut fresh, unexplained) =
+        Snapshot::learn(reply, (exchange, twin.as_deref()), (&run_values, &rules), &concealer);
+    let (replaces, learnt) = stored.unzip();
+    fresh.noise = learnt.unwrap_or_default().with(&fresh.noise);
+    Some(Proposal {
+        path: path_beside(&loaded.path),
+        name,
+        change,
+        diff,
+        noise: fresh.noise.clone(),
+        unexplained,
+        not_compared,
+        failed_checks: vec![],
+        replaces,
+        snapshot: Some(fresh),
+    })
 }
 
 /// What [`Proposal::accept`] did.
@@ -137,24 +161,41 @@ pub(super) fn compare(batch: &mut Batch, project: &Noise, (secrets, redactor): (
 pub struct Acceptance {
     /// Those that are now stored.
     pub taken: Vec<Proposal>,
-    /// Those of high risk, which were left as they were.
+    /// Those of high risk or that fail their own checks, which were left as they were.
     pub refused: Vec<Proposal>,
 }
 
 impl Proposal {
-    /// Stores the proposals, but for those of high risk unless they are allowed. No other snapshot is touched.
+    /// Masks what is shown of it, once its outcome is published.
+    pub(super) fn publish(&mut self, outcome: &Outcome, redactor: &Redactor) {
+        let result = outcome.snapshot.clone().unwrap_or_default();
+        self.diff = result.diff.unwrap_or_else(|| std::mem::take(&mut self.diff));
+        let places = self.change.iter_mut().flat_map(|change| change.assessment.texts());
+        self.noise.ignore.iter_mut().chain(places).for_each(|text| redactor.text(text));
+        self.failed_checks = outcome.problems();
+        self.failed_checks.retain(|problem| Some(problem) != result.failure.as_ref());
+    }
+
+    /// Stores the proposals, but for replies that fail their own checks and, unless they are allowed, changes of high
+    /// risk. No other snapshot is touched.
     pub fn accept(proposals: Vec<Self>, allow_high_risk: bool) -> Result<Acceptance> {
         let (mut taken, refused): (Vec<_>, Vec<_>) = proposals.into_iter().partition(|proposal| {
-            allow_high_risk || proposal.change.as_ref().is_none_or(|change| change.risk < Risk::High)
+            let is_risky = proposal.change.as_ref().is_some_and(|change| change.risk == Risk::High);
+            proposal.failed_checks.is_empty() && (allow_high_risk || !is_risky)
         });
         let mut by_file = BTreeMap::<_, Vec<_>>::new();
-        for Self { path, name, snapshot, .. } in &mut taken {
-            by_file.entry(&*path).or_default().extend(snapshot.take().map(|snapshot| (name.clone(), snapshot)));
+        for proposal in &mut taken {
+            by_file.entry(proposal.path.clone()).or_default().push(proposal);
         }
-        for (path, snapshots) in by_file {
-            let mut stored = read_at(path)?;
-            stored.replies.extend(snapshots);
-            files::write_stored(path, &stored)?;
+        for (path, proposals) in by_file {
+            let mut stored = read_at(&path)?;
+            for proposal in proposals {
+                if let Some(old) = &proposal.replaces {
+                    stored.replies.remove(old);
+                }
+                stored.replies.extend(proposal.snapshot.take().map(|snapshot| (proposal.name.clone(), snapshot)));
+            }
+            files::write_stored(&path, &stored)?;
         }
         Ok(Acceptance { taken, refused })
     }

@@ -6,18 +6,20 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 
+use parking_lot::Mutex;
+
 use super::lease::Granted;
 use super::load::{Loaded, Loader};
 use super::pass::{Pass, Source};
 use super::{Proposal, Runner, Selection, discover, snapshots};
-use crate::exchange::{Exchange, Headers};
+use crate::exchange::{Exchange, Headers, named};
 use crate::http::Jar;
 use crate::report::{Outcome, Refused, RunReport, Shard, Sharding, Verdict};
 use crate::request::data::Row;
 use crate::request::{Request, RequestFile, Variable};
 use crate::text::{did_you_mean, files};
 use crate::workers::Workers;
-use crate::{Result, coverage};
+use crate::{Result, coverage, interrupt};
 
 /// What to run, and what to keep of it.
 #[derive(Debug, Clone, Default)]
@@ -72,7 +74,7 @@ pub struct Run {
     pub exchanges: Vec<Exchange>,
     /// The snapshots that are missing or differ.
     pub proposals: Vec<Proposal>,
-    /// Every file that was read, for watching.
+    /// The request files and their data files.
     pub inputs: Vec<PathBuf>,
 }
 
@@ -101,6 +103,14 @@ struct Session<'a> {
     done: AtomicUsize,
     total: usize,
     progress: &'a (dyn Fn(usize, usize) + Sync),
+    /// By operation: how many of its creations may still be on the server.
+    leftovers: Mutex<BTreeMap<String, usize>>,
+}
+
+/// Whether a generated file goes on to use an id that it has deleted. Beside other files, it might meet a new resource
+/// that the server has given the same id.
+fn must_run_alone(file: &RequestFile) -> bool {
+    file.requests.iter().rev().skip(1).any(|request| request.method == "DELETE" && request.is_generated())
 }
 
 impl Runner {
@@ -114,9 +124,13 @@ impl Runner {
     }
 
     fn run_suite(&self, suite: &Suite, progress: &(dyn Fn(usize, usize) + Sync)) -> Result<Run> {
-        let loader = Loader::new(self, suite)?;
+        let loader = interrupt::watching(&suite.interrupted, || Loader::new(self, suite))?;
         let Loads { mut chosen, setups, refused, sharding } = load_all(&loader, suite)?;
         let all = || setups.iter().chain(chosen.iter().map(|(_, loaded)| &**loaded));
+        // A file that is refused may be the one that uses it, and fails the run anyway.
+        if refused.is_empty() {
+            loader.check_variables()?;
+        }
         all().try_for_each(|loaded| loader.check_addresses(loaded))?;
         if self.has_scheme_keys() && all().all(|loaded| loaded.apis().next().is_none()) {
             return Err(
@@ -124,7 +138,7 @@ impl Runner {
                     .into(),
             );
         }
-        self.log_all_in()?;
+        interrupt::watching(&suite.interrupted, || self.log_all_in())?;
         let total = setups
             .iter()
             .map(|setup| setup.steps.len())
@@ -132,7 +146,15 @@ impl Runner {
                 loaded.steps.len().saturating_mul(loaded.rows.len().max(1)).saturating_mul(suite.repeat.max(1))
             }))
             .fold(0, usize::saturating_add);
-        let session = Session { runner: self, suite, failed: false.into(), done: 0.into(), total, progress };
+        let session = Session {
+            runner: self,
+            suite,
+            failed: false.into(),
+            done: 0.into(),
+            total,
+            progress,
+            leftovers: Mutex::default(),
+        };
         let api_ofs: Vec<_> = setups.iter().map(|setup| move |request: &Request| setup.api_of(request)).collect();
         let (mut legacies, mut open, mut batches) = (Vec::new(), Vec::new(), Vec::new());
         for (setup, api_of) in setups.iter().zip(&api_ofs) {
@@ -159,16 +181,18 @@ impl Runner {
             batches.push(Batch { loaded: setup, order: format!("0 {}", setup.name), outcomes });
             open.push((setup, pass));
         }
-        // What logins and setups send is a credential of every file.
-        self.secrets.confirm_guesses();
-        batches.extend(Workers::map(self.options.jobs(), chosen.iter_mut().collect(), |(position, loaded)| {
-            let outcomes = session.file(loaded, &legacies);
-            // Only failures and snapshots look at the requests again. Their memory serves the next file's outcomes.
-            if outcomes.iter().all(|outcome| !outcome.is_failure() && outcome.pending_snapshot.is_none()) {
-                loaded.file.requests = Vec::new();
-            }
-            Batch { loaded, order: format!("1 {position:09}"), outcomes }
-        })?);
+
+        let (alone, together) = chosen.iter_mut().partition(|(_, loaded)| must_run_alone(&loaded.file));
+        for (jobs, files) in [(self.options.jobs(), together), (1, alone)] {
+            batches.extend(Workers::map(jobs, files, |(position, loaded)| {
+                let outcomes = session.file(loaded, &legacies);
+                // Only failures and snapshots look at the requests again. Their memory serves the next file's outcomes.
+                if outcomes.iter().all(|outcome| !outcome.is_failure() && outcome.pending_snapshot.is_none()) {
+                    loaded.file.requests = Vec::new();
+                }
+                Batch { loaded, order: format!("1 {position:09}"), outcomes }
+            })?);
+        }
         for (setup, mut pass) in open.into_iter().rev() {
             batches.push(Batch {
                 loaded: setup,
@@ -177,7 +201,13 @@ impl Runner {
             });
         }
         let not_run = total.saturating_sub(session.done.into_inner());
-        self.finish(suite, batches, (refused, sharding), not_run)
+        let mut run = self.finish(suite, batches, (refused, sharding), not_run)?;
+        let leftovers = session.leftovers.into_inner();
+        if !leftovers.is_empty() {
+            let each: Vec<_> = leftovers.iter().map(|(operation, count)| format!("{count} from {operation}")).collect();
+            run.report.notes.push(format!("generated requests may have left data on the server: {}", each.join(", ")));
+        }
+        Ok(run)
     }
 }
 
@@ -191,12 +221,10 @@ struct Loads {
 
 fn load_all(loader: &Loader, suite: &Suite) -> Result<Loads> {
     let mut found = discover::files(&suite.paths)?;
-    let mut sharding = None;
+    let (sorter, mut sharding) = (discover::Sorter::new(&suite.paths), None);
     if let Some(shard) = suite.shard {
         // An earlier shard's report may lie among the files, and must not move them to other shards.
-        let kept = Workers::compute(found, |found| {
-            (!found.is_implied || !discover::is_another_kind(&found.path)).then_some(found)
-        });
+        let kept = Workers::compute(found, |found| (!sorter.is_no_test(&found)).then_some(found));
         found = kept?.into_iter().flatten().collect();
         let names: Vec<_> = found.iter().map(|found| loader.namer.name(&found.path)).collect();
         let suite = crate::text::sha256(names.join("\n").as_bytes());
@@ -210,7 +238,7 @@ fn load_all(loader: &Loader, suite: &Suite) -> Result<Loads> {
     let results = Workers::compute(found, |(position, found)| {
         let loaded = match RequestFile::load(&found.path) {
             Ok(file) if file.shared && found.is_implied => return None,
-            Err(_) if found.is_implied && discover::is_another_kind(&found.path) => return None,
+            Err(_) if sorter.is_no_test(&found) => return None,
             file => file.and_then(|file| loader.load(&found.path, file, false)).map(Box::new),
         };
         Some((position, found.path, loaded))
@@ -266,12 +294,7 @@ impl<'a> Session<'a> {
     {
         let mut pass = Pass::new(
             self.runner,
-            Source {
-                api_of,
-                has_snapshots: loaded.snapshots.is_some(),
-                twice: self.suite.twice,
-                ..Source::new(&loaded.file, files::folder_of(&loaded.path))
-            },
+            Source { api_of, twice: self.suite.twice, ..Source::new(&loaded.file, files::folder_of(&loaded.path)) },
         );
         for legacy in loaded.setups.iter().map(|&index| &legacies[index]) {
             pass.scope.fallback.extend(legacy.variables.clone());
@@ -333,17 +356,26 @@ impl<'a> Session<'a> {
             if is_left_out {
                 continue;
             }
-            let mut outcome = pass.step(request, index);
+            let mut outcome = if is_teardown {
+                pass.step(request, index)
+            } else {
+                interrupt::watching(&self.suite.interrupted, || pass.step(request, index))
+            };
             outcome.add_suffix(suffix);
-            outcome.pending_snapshot = snapshots::rules(request, self.suite)
-                .filter(|_| !is_teardown)
-                .map(|rules| Box::new((outcome.name.clone(), rules, pass.run_values())));
+            if let Some(rules) = snapshots::rules(request, self.suite).filter(|_| !is_teardown) {
+                snapshots::compare(&mut outcome, self.runner.options.config.snapshot.with(&rules), loaded, pass);
+            }
             if self.suite.fail_fast && outcome.is_failure() {
                 self.failed.store(true, Relaxed);
             }
             let is_needed = self.suite.keep_replies || self.suite.keep_exchanges || outcome.pending_snapshot.is_some();
             if let Some(Ok(response)) = outcome.exchange.as_mut().map(|exchange| &mut exchange.reply) {
-                if !is_needed && outcome.verdict == Verdict::Passed && outcome.found.is_empty() {
+                let is_shown = is_needed || outcome.verdict != Verdict::Passed || !outcome.found.is_empty();
+                // What is captured or printed is shown elsewhere, without the name that it came under.
+                if is_shown || outcome.capture.is_some() || !outcome.printed.is_empty() {
+                    self.runner.secrets.add_named(named::in_response(response));
+                }
+                if !is_shown {
                     response.shrink(0);
                     response.headers = Headers::default();
                 } else {
@@ -353,6 +385,9 @@ impl<'a> Session<'a> {
             (self.progress)(self.done.fetch_add(1, Relaxed) + 1, self.total);
             // Nothing was created, so there was nothing to clean up, and nothing to report.
             outcomes.extend((!is_teardown || outcome.verdict != Verdict::Skipped).then_some(outcome));
+        }
+        for operation in std::mem::take(&mut pass.created).leftovers() {
+            *self.leftovers.lock().entry(operation).or_default() += 1;
         }
         outcomes
     }

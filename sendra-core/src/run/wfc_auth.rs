@@ -102,7 +102,7 @@ fn login(user: User) -> Result<RequestFile> {
                 if token.extract_from == "header" {
                     from_header()
                 } else {
-                    Capture::Path(json_path(&token.extract_selector))
+                    Capture::Path(crate::text::json::path_of_pointer(&token.extract_selector))
                 },
             );
             let value = Secret(token.send_template.as_deref().unwrap_or("{token}").replace("{token}", "{{token}}"));
@@ -134,16 +134,6 @@ fn login(user: User) -> Result<RequestFile> {
 
 fn pairs(headers: &[Header]) -> Pairs {
     headers.iter().map(|header| (escape(&header.name), escape(&header.value))).collect()
-}
-
-fn json_path(pointer: &str) -> String {
-    let step = |step: &str| {
-        step.parse::<usize>().map_or_else(
-            |_| format!("[{}]", Value::from(step.replace("~1", "/").replace("~0", "~"))),
-            |index| format!("[{index}]"),
-        )
-    };
-    format!("${}", pointer.split('/').skip(1).map(step).collect::<String>())
 }
 
 fn request(name: &str, endpoint: &Endpoint, variables: &mut indexmap::IndexMap<String, String>) -> Result<Request> {

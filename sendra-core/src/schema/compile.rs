@@ -55,6 +55,40 @@ impl<'a> Compiler<'a> {
         root
     }
 
+    /// Whether a compiled schema, or the one that it refers to, stands for bytes of any kind.
+    pub fn is_file(&self, id: Id) -> bool {
+        let node = |id: Id| &self.nodes[id.0 as usize];
+        node(id).is_file() || node(id).all_of.iter().any(|&inner| node(inner).is_file())
+    }
+
+    /// The schemas that a discriminator picks among without a `mapping`, by name: its alternatives, or else those
+    /// that extend it.
+    fn implied_mapping(&mut self, schema: &'a Value) -> Vec<(String, Id)> {
+        let alternatives = ["oneOf", "anyOf"].iter().flat_map(|key| schema[key].as_array().into_iter().flatten());
+        let mut named: Vec<_> =
+            alternatives.filter_map(|branch| Some((branch, branch["$ref"].as_str()?.to_owned()))).collect();
+        for home in ["#/components/schemas", "#/definitions"]
+            .into_iter()
+            .filter(|_| schema.get("oneOf").or(schema.get("anyOf")).is_none())
+        {
+            let all = self.references.resolve(schema, home).and_then(Value::as_object);
+            let extends = |other: &'a Value| {
+                let mut parts = other["allOf"].as_array().into_iter().flatten();
+                parts.any(|part| self.references.follow(part).is_ok_and(|parent| address(parent) == address(schema)))
+            };
+            named.extend(
+                all.into_iter()
+                    .flatten()
+                    .filter(|(_, other)| extends(other))
+                    .map(|(name, _)| (schema, format!("{home}/{name}"))),
+            );
+        }
+        let mapped = named.into_iter().filter_map(|(holder, reference)| {
+            Some((reference.rsplit('/').next()?.to_owned(), self.target(holder, &reference)?.0))
+        });
+        mapped.collect()
+    }
+
     /// Adds a schema that the document only implies.
     pub fn add(&mut self, node: Node) -> Id {
         self.nodes.push(node);
@@ -125,6 +159,12 @@ impl<'a> Compiler<'a> {
             "default" => node.default = Some(Box::new(value.clone())),
             "example" | "x-example" => node.examples.push(value.clone()),
             "examples" => node.examples.extend(value.as_array().into_iter().flatten().cloned()),
+            "contentMediaType" if schema.get("contentEncoding").is_none() => {
+                node.content_type = value.as_str().map(str::to_owned)
+            }
+            "contentEncoding" if schema.get("format").is_none() => {
+                node.format = value.as_str().map(str::to_ascii_lowercase)
+            }
             "xml" => node.xml = Xml::deserialize(value).ok().map(Box::new),
             "discriminator" => {
                 let mut mapped = |(tag, reference): (&String, &Value)| {
@@ -134,7 +174,11 @@ impl<'a> Compiler<'a> {
                         .or_else(|| self.target(value, &format!("#/components/schemas/{reference}")));
                     Some((tag.clone(), found?.0))
                 };
-                let mapping = value["mapping"].as_object().into_iter().flatten().filter_map(&mut mapped).collect();
+                let mut mapping: Vec<_> =
+                    value["mapping"].as_object().into_iter().flatten().filter_map(&mut mapped).collect();
+                let mut implied = self.implied_mapping(schema);
+                implied.retain(|(_, id)| mapping.iter().all(|(_, mapped)| mapped != id));
+                mapping.append(&mut implied);
                 let property = schema[keyword].as_str().or(value["propertyName"].as_str());
                 node.discriminator =
                     property.map(|property| Box::new(Discriminator { property: property.to_owned(), mapping }));

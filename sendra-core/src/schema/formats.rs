@@ -95,6 +95,8 @@ pub(crate) fn sample(format: &str, rng: &mut Rng) -> Option<String> {
         "ipv4" => format!("192.0.2.{}", rng.random_range(1..255)),
         "ipv6" => format!("2001:db8::{:x}", rng.random::<u16>()),
         "byte" | "base64" => BASE64_STANDARD.encode(word(rng)),
+        "base64url" => BASE64_URL_SAFE.encode(word(rng)),
+        "base16" => crate::text::hex(word(rng).as_bytes()),
         "json-pointer" => format!("/{}", word(rng)),
         "relative-json-pointer" => format!("0/{}", word(rng)),
         "password" => format!("A1!{}", word(rng)),

@@ -133,8 +133,11 @@ impl<'a> Maker<'a> {
             if shape.nodes().any(|node| node.never) {
                 continue;
             }
-            if attempt == 0 && route.is_none() {
+            let ends_in_scalar =
+                route.is_some_and(<[Hop]>::is_empty) && !shape.likely_types().has(Types::OBJECT.or(Types::ARRAY));
+            if attempt == 0 && (route.is_none() || ends_in_scalar) {
                 found = self.advisor.suggest(&self.path, &shape, &fits, self.rng);
+                found = found.filter(|value| route.is_none() || fits(value));
                 if found.is_some() {
                     break;
                 }

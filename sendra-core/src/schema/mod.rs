@@ -8,6 +8,7 @@ mod formats;
 mod maker;
 mod numbers;
 mod pattern;
+mod pattern_quirks;
 mod references;
 mod rules;
 mod shape;
@@ -120,7 +121,8 @@ pub(crate) struct Xml {
     pub wrapped: bool,
 }
 
-/// The property that tells alternatives apart, and the values that the document maps to them.
+/// The property that tells alternatives apart, and the schema that each of its values names: by the document's
+/// `mapping`, or else by the schema's own name.
 #[derive(Debug)]
 pub(crate) struct Discriminator {
     pub property: String,
@@ -154,6 +156,8 @@ pub struct Node {
     pub(crate) length: Bounds,
     pub(crate) pattern: Option<Arc<Pattern>>,
     pub(crate) format: Option<String>,
+    /// `contentMediaType`, for a string that is not encoded and so stands for a file.
+    pub(crate) content_type: Option<String>,
     pub(crate) prefix_items: Vec<Id>,
     pub(crate) items: Option<Id>,
     pub(crate) item_count: Bounds,
@@ -264,6 +268,11 @@ impl Schemas {
         })
     }
 
+    /// Whether a schema stands for bytes of any kind, not for a JSON string.
+    pub(crate) fn is_file(&self, id: Id) -> bool {
+        self.find_in_any(id, &mut |node| node.is_file().then_some(())).is_some()
+    }
+
     /// The schema of a declared property.
     pub(crate) fn property(&self, object: Id, name: &str) -> Option<Id> {
         self.find_in_any(object, &mut |node| node.properties.get(name).copied())
@@ -293,6 +302,13 @@ impl Schemas {
 }
 
 impl Node {
+    fn is_file(&self) -> bool {
+        let is_json =
+            |media_type: &String| crate::exchange::media::syntax(media_type) == crate::exchange::media::Syntax::Json;
+        self.format.as_deref() == Some("binary")
+            || self.content_type.as_ref().is_some_and(|media_type| !is_json(media_type))
+    }
+
     /// The types that its keywords speak of.
     pub(crate) fn implied_types(&self) -> Types {
         let bounded = |bounds: Bounds| bounds.least.is_some() || bounds.most.is_some();

@@ -26,7 +26,7 @@ impl Pattern {
     /// Nothing, if the pattern cannot be compiled or cannot finish with this text.
     pub fn matches(&self, text: &str) -> Option<bool> {
         let compile = || {
-            fancy_regex::RegexBuilder::new(&jsonschema_regex::to_rust_regex(&self.source).ok()?)
+            fancy_regex::RegexBuilder::new(&in_rust_syntax(&self.source)?)
                 .backtrack_limit(100_000)
                 .delegate_size_limit(limits::PATTERN_BYTES)
                 .build()
@@ -39,10 +39,7 @@ impl Pattern {
     pub fn sample(&self, rng: &mut Rng, length: usize) -> Option<String> {
         let samplers = self.samplers.get_or_init(|| {
             let source = without_look_around(&self.source);
-            let hir = jsonschema_regex::to_rust_regex(&source)
-                .ok()
-                .and_then(|rust| regex_syntax::parse(&rust).ok())
-                .map(|hir| tamed(&hir));
+            let hir = in_rust_syntax(&source).and_then(|rust| regex_syntax::parse(&rust).ok()).map(|hir| tamed(&hir));
             let samplers = REPEATS.iter().filter_map(|&most| rand_regex::Regex::with_hir(hir.clone()?, most).ok());
             samplers.filter(|sampler| sampler.capacity() <= limits::GENERATED_CHARS).collect()
         });
@@ -50,6 +47,10 @@ impl Pattern {
         let chosen = reaching.max(usize::from(rng.random_ratio(1, 4))).min(samplers.len().checked_sub(1)?);
         rng.sample::<Result<String, _>, _>(&samplers[chosen]).ok()
     }
+}
+
+fn in_rust_syntax(source: &str) -> Option<String> {
+    jsonschema_regex::to_rust_regex(&super::pattern_quirks::strict(source)).ok().map(Into::into)
 }
 
 /// Drops look-around, which the sampler cannot follow. What it makes is matched against the whole pattern anyway.

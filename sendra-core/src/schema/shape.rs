@@ -1,6 +1,7 @@
 //! All the schemas that apply to one value, once its alternatives are chosen.
 
 use rand::RngExt;
+use rand::seq::IndexedRandom;
 
 use serde_json::{Map, Value};
 
@@ -30,6 +31,17 @@ impl<'a> Shape<'a> {
                 applying.push(named(branches).unwrap_or_else(|| {
                     drawn.into_iter().find(|&id| schemas[id].types != Some(Types::NULL)).unwrap_or(drawn[0])
                 }));
+            }
+            // A value of a parent schema is one of those that extend it.
+            if let Some(discriminator) =
+                node.discriminator.as_ref().filter(|_| node.one_of.is_empty() && node.any_of.is_empty())
+            {
+                let children: Vec<_> =
+                    discriminator.mapping.iter().map(|(_, child)| *child).filter(|child| *child != id).collect();
+                let is_chosen = ids
+                    .iter()
+                    .any(|other| children.contains(other) || (*other != id && schemas[*other].all_of.len() > 1));
+                applying.extend(children.choose(rng).filter(|_| !is_chosen));
             }
             if let Some((test, [then, otherwise])) = node.condition {
                 let holds = named(then.as_slice()).is_some() || (named(otherwise.as_slice()).is_none() && rng.random());
@@ -110,7 +122,10 @@ impl<'a> Shape<'a> {
     /// The discriminator's property, and the value that names this alternative.
     pub fn tag(&self) -> Option<(&'a str, &'a str)> {
         let discriminator = self.first(|node| node.discriminator.as_deref())?;
-        let mapped = discriminator.mapping.iter().find(|(_, id)| self.ids.contains(id)).map(|(tag, _)| tag.as_str());
+        // A child's tag comes before that of the parent which it extends.
+        let applying = discriminator.mapping.iter().filter(|(_, id)| self.ids.contains(id));
+        let mapped =
+            applying.min_by_key(|(_, id)| self.schemas[*id].discriminator.is_some()).map(|(tag, _)| tag.as_str());
         let named = || {
             self.nodes()
                 .filter(|node| node.one_of.is_empty() && node.any_of.is_empty())
@@ -146,7 +161,8 @@ impl<'a> Shape<'a> {
                 || node.not.is_some()
                 || node.condition.is_some()
                 || !node.dependent_schemas.is_empty()
-                || node.dynamic_ref.is_some();
+                || node.dynamic_ref.is_some()
+                || node.discriminator.is_some();
             let leftovers = node.unevaluated_items.is_some()
                 || node.unevaluated_properties.is_some()
                 || node.property_names.is_some()

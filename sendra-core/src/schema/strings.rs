@@ -2,6 +2,7 @@
 
 use std::sync::LazyLock;
 
+use base64::prelude::*;
 use rand::RngExt;
 use regex::Regex;
 
@@ -27,6 +28,11 @@ pub(super) fn sample(shape: &Shape, length: Option<usize>, rng: &mut Rng) -> Opt
     }
     let patterns: Vec<_> = shape.nodes().filter_map(|node| node.pattern.as_deref()).collect();
     let matches = |text: &str| patterns.iter().all(|pattern| pattern.matches(text) != Some(false));
+    if let Some(text) =
+        shape.format().and_then(|format| base64_within(format, least, most, rng)).filter(|text| matches(text))
+    {
+        return Some(text);
+    }
     let formatted = shape.format().and_then(|format| formats::sample(format, rng));
     let plain = fitted(formatted.unwrap_or_else(|| word(rng)), least, most, rng);
     if matches(&plain) {
@@ -41,6 +47,13 @@ pub(super) fn sample(shape: &Shape, length: Option<usize>, rng: &mut Rng) -> Opt
         Some(fitted(text, least.max(usize::from(most > 0 && attempt < 8)), most, rng))
     });
     { samples }.find(|text| matches(text)).or(Some(plain))
+}
+
+/// Base64 comes in groups of four characters, so it cannot be cut or stretched like other text.
+fn base64_within(format: &str, least: usize, most: usize, rng: &mut Rng) -> Option<String> {
+    let length = 12.min(most / 4 * 4).max(least.next_multiple_of(4));
+    let is_due = matches!(format, "byte" | "base64" | "base64url") && length <= most;
+    is_due.then(|| BASE64_STANDARD.encode(fitted(word(rng), length / 4 * 3, length / 4 * 3, rng)))
 }
 
 /// Cuts text, or stretches it by repeating one of its letters or digits, which most patterns and formats allow.

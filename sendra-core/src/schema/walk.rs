@@ -68,8 +68,16 @@ pub struct Outcome {
 impl Schemas {
     /// Checks a value.
     pub fn check(&self, id: Id, value: &Value, mode: Mode) -> Outcome {
-        let mut walk =
-            Walk { schemas: self, mode, found: Outcome::default(), path: vec![], scope: vec![], depth: 0, steps: 0 };
+        let mut walk = Walk {
+            schemas: self,
+            mode,
+            found: Outcome::default(),
+            path: vec![],
+            scope: vec![],
+            depth: 0,
+            steps: 0,
+            dispatched: None,
+        };
         let valid = walk.value(id, value);
         let gave_up = walk.steps > MOST_STEPS;
         Outcome { valid: valid || gave_up, unsure: walk.found.unsure || gave_up, ..walk.found }
@@ -98,6 +106,8 @@ struct Walk<'a, 'v> {
     scope: Vec<&'a Arc<[(String, Id)]>>,
     depth: usize,
     steps: usize,
+    /// The value whose discriminator has chosen a schema, which will in turn refer to the one that chose it.
+    dispatched: Option<&'v Value>,
 }
 
 impl<'a, 'v> Walk<'a, 'v> {
@@ -369,6 +379,12 @@ impl<'a, 'v> Walk<'a, 'v> {
         for id in node.all_of.iter().copied().chain(dynamic) {
             valid &= self.apply(At { id, ..at }, seen.as_deref_mut());
         }
+        // A request that breaks only the chosen schema is not called invalid, since many servers go by the parent.
+        if let Some(chosen) = self.chosen_by_tag(at, node).filter(|_| self.mode.direction == Direction::Response) {
+            let outer = self.dispatched.replace(at.value);
+            valid &= self.apply(At { id: chosen, ..at }, seen.as_deref_mut());
+            self.dispatched = outer;
+        }
         // A discriminator picks among alternatives that may well overlap.
         let exclusive = node.discriminator.is_none() || self.mode.strict;
         for (rule, branches) in [(Rule::AnyOf, &node.any_of), (Rule::OneOf, &node.one_of)]
@@ -399,6 +415,16 @@ impl<'a, 'v> Walk<'a, 'v> {
                 .is_none_or(|id| self.apply(At { id, ..at }, seen));
         }
         valid
+    }
+
+    /// The schema that a value's discriminator names.
+    fn chosen_by_tag(&self, at: At<'v>, node: &Node) -> Option<Id> {
+        let discriminator = node
+            .discriminator
+            .as_ref()
+            .filter(|_| !self.dispatched.is_some_and(|value| std::ptr::eq(value, at.value)))?;
+        let tag = at.value.get(&discriminator.property)?.as_str()?;
+        discriminator.mapping.iter().find(|(known, id)| known == tag && *id != at.id).map(|(_, id)| *id)
     }
 
     /// An answer, and whether it rests on something that could not be checked.

@@ -14,6 +14,7 @@ use crate::{Error, Result, limits};
 pub fn read_bytes(path: &Path, limit: usize) -> Result<Vec<u8>> {
     let too_large = || Error::new(format!("is larger than the limit of {} MiB", limit >> 20)).in_file(path);
     let unreadable = |error: io::Error| Error::new(format!("cannot be read: {error}")).in_file(path);
+    super::reads::note(path);
     let file = File::open(path).map_err(unreadable)?;
     let size = file.metadata().map_err(unreadable)?.len();
     if size > limit as u64 {
@@ -66,9 +67,14 @@ pub(crate) struct Pending {
 impl Pending {
     pub fn create(path: &Path) -> io::Result<Self> {
         let (existing, buffered) = (fs::metadata(path).ok(), |file| BufWriter::with_capacity(1 << 16, file));
-        // Renaming over a device or pipe, such as /dev/stdout, would replace it.
-        if existing.as_ref().is_some_and(|found| !found.is_file()) {
-            return Ok(Self { out: buffered(File::options().write(true).open(path)?), draft: None });
+        // Renaming over a device, a pipe or a log that is open would replace it.
+        if let Some(found) = &existing {
+            if let Some(stream) = own_stream(path, found) {
+                return Ok(Self { out: buffered(stream?), draft: None });
+            }
+            if !found.is_file() || path.starts_with("/dev/fd") || path.starts_with("/proc/self/fd") {
+                return Ok(Self { out: buffered(File::options().append(true).open(path)?), draft: None });
+            }
         }
         let target = if existing.is_some() { fs::canonicalize(path)? } else { path.to_owned() };
         fs::create_dir_all(folder_of(&target))?;
@@ -83,6 +89,13 @@ impl Pending {
         drop(self.out.into_inner()?);
         self.draft.map_or(Ok(()), |(draft, target)| Ok(draft.persist(target)?))
     }
+}
+
+/// This process's stdout or stderr, if that is the file at `path`. Opened anew, it would be written from its start.
+fn own_stream(path: &Path, found: &fs::Metadata) -> Option<io::Result<File>> {
+    let named = found.is_file().then(|| same_file::Handle::from_path(path).ok())??;
+    let mut streams = [same_file::Handle::stdout(), same_file::Handle::stderr()].into_iter().flatten();
+    streams.find(|stream| *stream == named).map(|stream| stream.as_file().try_clone())
 }
 
 /// Writes text whole or not at all.
@@ -129,5 +142,9 @@ pub fn folder_of(path: &Path) -> &Path {
 
 /// The nearest file of this relative path at or above `start`.
 pub fn nearest(start: &Path, relative: &Path) -> Option<PathBuf> {
-    start.ancestors().map(|folder| folder.join(relative)).find(|path| path.is_file())
+    start
+        .ancestors()
+        .map(|folder| folder.join(relative))
+        .inspect(|path| super::reads::note(path))
+        .find(|path| path.is_file())
 }

@@ -171,6 +171,23 @@ pub(crate) fn push_member(path: &mut String, name: &str) {
     let _ = if plain && !name.is_empty() { write!(path, ".{name}") } else { write!(path, "[{}]", Value::from(name)) };
 }
 
+/// The steps of a JSON Pointer.
+pub(crate) fn pointer_steps(pointer: &str) -> impl Iterator<Item = String> {
+    pointer.split('/').skip(1).map(|step| step.replace("~1", "/").replace("~0", "~"))
+}
+
+/// A JSON Pointer as a JSONPath, with digits taken for an index.
+pub(crate) fn path_of_pointer(pointer: &str) -> String {
+    let mut path = String::from("$");
+    for step in pointer_steps(pointer) {
+        match step.parse::<usize>() {
+            Ok(index) => path.push_str(&format!("[{index}]")),
+            Err(_) => push_member(&mut path, &step),
+        }
+    }
+    path
+}
+
 /// Calls `visit` on every value that is not a container.
 pub(crate) fn each_leaf(value: &mut Value, visit: &mut impl FnMut(&mut Value)) {
     match value {

@@ -4,7 +4,9 @@ pub mod files;
 pub mod json;
 pub mod long;
 mod names;
+mod normalise;
 mod outline;
+pub mod reads;
 mod secret_words;
 mod versioned;
 pub(crate) mod xml;
@@ -14,7 +16,9 @@ use std::borrow::Cow;
 
 pub(crate) use names::Names;
 pub use outline::{Key, Outline};
-pub(crate) use secret_words::{is_distinctive, names_secret, sounds_secret};
+pub(crate) use secret_words::{
+    is_address_or_id, is_distinctive, is_plain_word, names_password, names_secret, sounds_secret,
+};
 pub use versioned::Versioned;
 
 /// Text as one segment of a path, or one name or value of a query.

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::rc::Rc;
 
-use saphyr_parser::{Event, Parser};
+use saphyr_parser::{Event, Parser, ScalarStyle};
 use serde_json::Value;
 
 use crate::{Error, Result, limits};
@@ -43,14 +43,24 @@ impl Key {
     }
 }
 
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub(super) enum Kind {
+    /// A scalar without quotes, which may be a number, a boolean or null.
+    #[default]
+    Plain,
+    Text,
+    List,
+    Mapping,
+}
+
 /// A YAML node with its line and spelling.
 #[derive(Debug, Default)]
 pub struct Outline {
-    line: usize,
-    text: String,
-    is_mapping: bool,
+    pub(super) line: usize,
+    pub(super) text: String,
+    pub(super) kind: Kind,
     /// For a mapping, keys and values in turn.
-    children: Vec<Rc<Outline>>,
+    pub(super) children: Vec<Rc<Outline>>,
     /// Roughly the bytes that it takes with every alias written out.
     weight: usize,
 }
@@ -58,6 +68,12 @@ pub struct Outline {
 impl Outline {
     /// Reads as much of `source` as is well formed. Fails only past the limits on nesting and aliases.
     pub fn read(source: &str) -> Result<Rc<Self>> {
+        Self::read_up_to_error(source).map(|(root, _)| root)
+    }
+
+    /// [`Self::read`], and the error that ended the reading early. This parser is stricter than `serde_yaml`.
+    pub(super) fn read_up_to_error(source: &str) -> Result<(Rc<Self>, Option<Error>)> {
+        let mut malformed = None;
         let mut open = vec![(0, Self::default())];
         let mut anchors: HashMap<usize, Rc<Self>> = HashMap::new();
         let mut aliased = 0;
@@ -71,13 +87,18 @@ impl Outline {
                 Err(error) if error.info().starts_with("recursion limit") => {
                     return Err(too_deep(error.marker().line()));
                 }
-                Err(_) => break,
+                Err(error) => {
+                    malformed = Some(Error::new(error.info()).at_line(Some(error.marker().line()), source));
+                    break;
+                }
             };
             let line = span.start.line();
             let past = |limit: String| Err(Error::new(limit).at_line(Some(line), source));
             let (anchor, node) = match event {
-                Event::Scalar(text, _, anchor, _) => {
-                    (anchor, Rc::new(Self { line, weight: text.len() + 32, text: text.into(), ..Self::default() }))
+                Event::Scalar(text, style, anchor, tag) => {
+                    let is_plain = style == ScalarStyle::Plain && tag.is_none_or(|tag| tag.suffix != "str");
+                    let kind = if is_plain { Kind::Plain } else { Kind::Text };
+                    (anchor, Rc::new(Self { line, kind, weight: text.len() + 32, text: text.into(), children: vec![] }))
                 }
                 Event::SequenceStart(anchor, _) | Event::MappingStart(anchor, _) => {
                     if open.len() > limits::NESTING {
@@ -88,7 +109,7 @@ impl Outline {
                         Self {
                             line,
                             weight: 32,
-                            is_mapping: matches!(event, Event::MappingStart(..)),
+                            kind: if matches!(event, Event::MappingStart(..)) { Kind::Mapping } else { Kind::List },
                             ..Self::default()
                         },
                     ));
@@ -120,18 +141,32 @@ impl Outline {
                 parent.children.push(node);
             }
         }
-        Ok(open.first().and_then(|(_, stream)| stream.children.first().cloned()).unwrap_or_default())
+        let root = open.first().and_then(|(_, stream)| stream.children.first().cloned());
+        Ok((root.unwrap_or_default(), malformed))
     }
 
     fn step(&self, key: &Key) -> Option<(usize, &Self)> {
         match key {
             Key::Index(index) => self.children.get(*index).map(|item| (item.line, &**item)),
-            Key::Name(name) => self.members().find(|(key, _)| key.text == *name).map(|(key, value)| (key.line, value)),
+            Key::Name(name) => {
+                let own = self.members().find(|(key, _)| key.text == *name).map(|(key, value)| (key.line, value));
+                own.or_else(|| self.merged().find_map(|source| source.step(key)))
+            }
         }
     }
 
-    fn members(&self) -> impl Iterator<Item = (&Self, &Self)> {
-        self.children.chunks_exact(2).filter(|_| self.is_mapping).map(|pair| (&*pair[0], &*pair[1]))
+    /// The mappings that `<<` merges into this one.
+    fn merged(&self) -> impl Iterator<Item = &Self> {
+        let values = self.members().filter(|(key, _)| key.text == "<<").map(|(_, value)| value);
+        values.flat_map(|value| {
+            let items = value.children.iter().filter(|_| value.kind == Kind::List).map(|item| &**item);
+            items.chain([value])
+        })
+    }
+
+    /// The keys and values of a mapping, as they are written.
+    pub(super) fn members(&self) -> impl Iterator<Item = (&Self, &Self)> {
+        self.children.chunks_exact(2).filter(|_| self.kind == Kind::Mapping).map(|pair| (&*pair[0], &*pair[1]))
     }
 
     pub(crate) fn keys(&self) -> impl Iterator<Item = &str> {

@@ -16,6 +16,13 @@ pub(crate) fn is_shallow(text: &str) -> bool {
     })
 }
 
+/// The encoding that an XML declaration names. One that could be read as ASCII cannot truly be UTF-16.
+pub(crate) fn declared_encoding(bytes: &[u8]) -> Option<&'static encoding_rs::Encoding> {
+    let declaration = bytes.strip_prefix(b"<?xml")?.split(|byte| *byte == b'>').next()?;
+    let (_, after) = std::str::from_utf8(declaration).ok()?.split_once("encoding")?;
+    Some(encoding_rs::Encoding::for_label(after.split(['"', '\'']).nth(1)?.as_bytes())?.output_encoding())
+}
+
 /// The root's name and content. An element is a map of `@attribute`s, `#text` and lists of children by name.
 pub(crate) fn to_tree(text: &str) -> Option<(String, Value)> {
     let document = is_shallow(text).then(|| roxmltree::Document::parse(text).ok())??;

@@ -8,7 +8,7 @@ use serde::de::{self, DeserializeOwned, Deserializer, MapAccess, SeqAccess, Visi
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::{Key, Outline, did_you_mean, files, long};
+use super::{Key, Outline, did_you_mean, files, long, normalise};
 use crate::{Error, Result};
 
 /// Reads a YAML file. JSON is YAML too.
@@ -16,8 +16,17 @@ pub fn load<T: DeserializeOwned>(path: &Path) -> Result<T> {
     parse(&files::read_text(path)?).map_err(|error| error.in_file(path))
 }
 
-/// Reads YAML text. An error has the line, and a suggestion for a misspelt word.
+/// Reads YAML text, with `<<` merged and no number rounded. An error has the line, and a suggestion for a misspelt
+/// word.
 pub fn parse<T: DeserializeOwned>(source: &str) -> Result<T> {
+    if !normalise::may_need_it(source) {
+        return parse_as_it_stands(source);
+    }
+    parse_as_it_stands::<de::IgnoredAny>(source)?;
+    serde_yaml::from_str(&normalise::normalised(source)?).map_err(|error| explain(&error, source))
+}
+
+fn parse_as_it_stands<T: DeserializeOwned>(source: &str) -> Result<T> {
     if may_pass_limits(source) {
         Outline::read(source)?;
     }
@@ -34,13 +43,14 @@ pub fn any_value(source: &str) -> Result<Value> {
     lenient::<false>(source)
 }
 
-/// [`any_value`], without rounding an integer.
+/// [`any_value`], without rounding a number.
 pub(crate) fn exact_value(source: &str) -> Result<Value> {
     lenient::<true>(source)
 }
 
 fn lenient<const EXACT: bool>(source: &str) -> Result<Value> {
-    let as_yaml = || parse::<Tree<false, EXACT>>(source).map(|tree| tree.0);
+    let read = if EXACT { parse::<Tree<false, EXACT>> } else { parse_as_it_stands };
+    let as_yaml = || read(source).map(|tree| tree.0);
     if !source.trim_start().starts_with(['{', '[']) {
         return as_yaml();
     }
@@ -123,7 +133,7 @@ fn explain(error: &serde_yaml::Error, source: &str) -> Error {
     Error::new(super::cut(&cause, 600)).at_line(line, source)
 }
 
-/// Any YAML as JSON. `STRICT` refuses a repeated key and takes `<<` for an ordinary one. `EXACT` rounds no integer.
+/// Any YAML as JSON. `STRICT` refuses a repeated key, and leaves merging to [`parse`]. `EXACT` rounds no number.
 pub(crate) struct Tree<const STRICT: bool, const EXACT: bool>(pub Value);
 
 /// A JSON value as a user of ours writes it.
@@ -162,6 +172,10 @@ impl<'de, const STRICT: bool, const EXACT: bool> Visitor<'de> for TreeVisitor<ST
         Ok(if EXACT { long::exact(&value.to_string()) } else { (value as f64).into() })
     }
 
+    fn visit_enum<A: de::EnumAccess<'de>>(self, tagged: A) -> std::result::Result<Value, A::Error> {
+        long_number(tagged).map(|number| long::exact(&number))
+    }
+
     fn visit_unit<E>(self) -> std::result::Result<Value, E> {
         Ok(Value::Null)
     }
@@ -188,6 +202,14 @@ impl<'de, const STRICT: bool, const EXACT: bool> Visitor<'de> for TreeVisitor<ST
             }
         }
         Ok(Value::Object(map))
+    }
+}
+
+/// The spelling of a number that [`parse`] has tagged as long. No other tag means anything here.
+pub(crate) fn long_number<'de, A: de::EnumAccess<'de>>(tagged: A) -> std::result::Result<String, A::Error> {
+    match tagged.variant::<String>()? {
+        (tag, number) if tag == "exact" => de::VariantAccess::newtype_variant(number),
+        (tag, _) => Err(de::Error::custom(format!("`!{tag}` is a YAML tag; put text that starts with ! in quotes"))),
     }
 }
 

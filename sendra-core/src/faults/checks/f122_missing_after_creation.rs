@@ -1,8 +1,8 @@
 //! F122: a thing answers 404 right after its creation, at a URL that is surely its own.
 
-use crate::faults::subject::thing;
 use crate::faults::{Finding, Kind, Scope, Severity, Subject};
-use crate::openapi::plain;
+use crate::resources::plain;
+use crate::resources::unwrap;
 use crate::text::json::text;
 use crate::text::path_segment;
 
@@ -28,7 +28,7 @@ fn check(subject: &Subject) -> Option<Finding> {
     let is_its_id = |(name, value): (&String, &serde_json::Value)| {
         (plain(name) == parameter || (name == "id" && parameter.ends_with("id"))) && path_segment(&text(value)) == id
     };
-    let names_it = || created.json().ok().and_then(thing).is_some_and(|members| members.iter().any(is_its_id));
+    let names_it = || created.json().ok().and_then(unwrap).is_some_and(|members| members.iter().any(is_its_id));
     let is_its_url = match creation.request.method.as_str() {
         "POST" => {
             created.headers.get("location").is_some_and(|location| location.ends_with(subject.path()))

@@ -4,7 +4,7 @@ use crate::exchange::Response;
 use crate::exchange::media::{self, Syntax};
 use crate::faults::{Finding, Kind, Scope, Severity, Subject};
 use crate::openapi::{Reply, closest_media};
-use crate::schema::{Direction, Mode};
+use crate::schema::{Direction, Mode, Types};
 
 pub(super) const KIND: Kind = Kind {
     code: 200,
@@ -33,6 +33,9 @@ fn body(subject: &Subject, reply: &Reply, response: &Response) -> Option<Finding
     let declared = if reply.content.is_empty() { None } else { closest_media(&reply.content, content_type)?.1.schema };
     let Some(schema) = declared else { return Some(Finding::Unjudged("noShapeDeclared")) };
     let schemas = &subject.document.schemas;
+    if schemas.is_file(schema) {
+        return None;
+    }
     let obstacles = [
         (schemas.is_unreachable(schema), "shapeUnusable"),
         (media::syntax(content_type) != Syntax::Json, "notJson"),
@@ -74,12 +77,16 @@ fn body(subject: &Subject, reply: &Reply, response: &Response) -> Option<Finding
 
 fn headers(subject: &Subject, reply: &Reply, response: &Response) -> Option<Finding> {
     let schemas = &subject.document.schemas;
-    // The client takes these two off when it decompresses.
-    let mut declared = reply.headers.iter().filter(|header| {
-        !["content-length", "content-encoding"].iter().any(|name| header.name.eq_ignore_ascii_case(name))
-    });
-    declared.find_map(|header| {
-        let why = match response.headers.get(&header.name) {
+    reply.headers.iter().find_map(|header| {
+        let lines: Vec<_> = response.headers.all(&header.name).collect();
+        // The items of a list may come in a line each.
+        let is_list = schemas.declared_types(header.schema).has(Types::ARRAY);
+        let text = if is_list && !lines.is_empty() {
+            Some(lines.join(","))
+        } else {
+            lines.first().map(|line| (*line).to_owned())
+        };
+        let why = match &text {
             Some(text) => {
                 schemas
                     .check(

@@ -20,7 +20,7 @@ fn check(subject: &Subject) -> Option<Finding> {
     Finding::when(
         subject.user == 0
             && !alters(subject.method())
-            && subject.operation.needs_credentials()
+            && subject.document.needs_credentials(subject.operation)
             && subject.exchange.success().is_some(),
         "the API served a caller without credentials, though its document demands them",
     )

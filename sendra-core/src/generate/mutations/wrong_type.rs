@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{Bench, Edit, Operator, Where};
+use crate::openapi::Location;
 use crate::schema::{Rule, Types};
 
 pub(super) const OPERATOR: Operator = Operator::new("wrongType", aims_at, edit);
@@ -14,9 +15,11 @@ fn aims_at(at: &Where) -> bool {
 }
 
 fn edit(bench: &mut Bench) -> Option<Edit> {
+    let operation = bench.at.operation;
+    let is_in_path = bench.at.spot.parameter(operation).is_some_and(|parameter| parameter.location == Location::Path);
     let others = match bench.at.spot.as_text {
-        // A lenient server might read a number out of the others, and change a thing that is not the run's.
-        true if bench.at.spot.is_identity => ["abc", "tru"].map(Value::from).to_vec(),
+        // Any other word might be the name of somebody's resource, and would not be sent.
+        true if is_in_path && operation.method != "GET" => vec![json!("zqabc")],
         true => ["abc", "0x1A", "1.5.2", "tru"].map(Value::from).to_vec(),
         false => vec![
             json!("1"),

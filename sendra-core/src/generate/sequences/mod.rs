@@ -123,7 +123,7 @@ impl Kit<'_, '_> {
             .collect();
         if let Some(members) = draft.body.as_mut().and_then(|(_, body)| body.as_object_mut()) {
             for (name, value) in members.iter_mut() {
-                if let Some(seen) = own.iter().find(|seen| seen.label.member == crate::openapi::plain(name)) {
+                if let Some(seen) = own.iter().find(|seen| seen.label.member == crate::resources::plain(name)) {
                     *value = seen.known.value.clone();
                     draft.links.push(super::draft::Link {
                         root: crate::coverage::Root::Body,

@@ -13,7 +13,7 @@ pub(super) const SERIES: Series = Series {
 fn steps(kit: &mut Kit) -> Option<()> {
     let operation = kit.generator.operation(kit.first.draft.operation);
     let code = if alters(&operation.method) { 308 } else { 311 };
-    let is_due = operation.needs_credentials()
+    let is_due = kit.generator.document.needs_credentials(operation)
         && operation.method != "DELETE"
         && kit.generator.brief.settings.checks.is_on(code);
     let again = is_due.then(|| kit.generator.again(&kit.first.draft, kit.dice))??;

@@ -5,60 +5,7 @@ use std::collections::BTreeMap;
 use super::routes::{Piece, pieces};
 use super::{Document, Operation};
 
-/// A name in lower case, without anything but letters and digits.
-pub(crate) fn plain(name: &str) -> String {
-    name.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
-}
-
-/// The kind of thing that a name speaks of: `flow_runs` is `flowrun`.
-pub(crate) fn kind(name: &str) -> String {
-    let name = plain(name);
-    let ending = [
-        ("ies", "y"),
-        ("sses", "ss"),
-        ("ches", "ch"),
-        ("shes", "sh"),
-        ("xes", "x"),
-        ("uses", "us"),
-        ("ss", "ss"),
-        ("us", "us"),
-        ("s", ""),
-    ];
-    ending
-        .iter()
-        .find_map(|(plural, singular)| Some(format!("{}{singular}", name.strip_suffix(plural)?)))
-        .unwrap_or(name)
-}
-
-/// Members that identify a thing, the likeliest first.
-pub(crate) const IDENTIFIERS: [&str; 16] = [
-    "id",
-    "uuid",
-    "uid",
-    "name",
-    "key",
-    "slug",
-    "number",
-    "login",
-    "username",
-    "code",
-    "sha",
-    "index",
-    "path",
-    "identifier",
-    "guid",
-    "title",
-];
-
-/// A name such as `bookId` as the kind of thing and its member: `book` and `id`.
-pub(crate) fn split_name(name: &str) -> Option<(String, &'static str)> {
-    let name = kind(name);
-    IDENTIFIERS
-        .iter()
-        .filter_map(|member| Some((name.strip_suffix(member).filter(|stem| stem.len() > 1)?, *member)))
-        .max_by_key(|(stem, member)| (name.contains("uuid") == (*member == "uuid"), stem.len()))
-        .map(|(stem, member)| (kind(stem), member))
-}
+use crate::resources::{identifier, kind, split_name};
 
 /// One parameter in a path.
 #[derive(Debug, Clone)]
@@ -94,6 +41,8 @@ pub(crate) struct Resource {
     pub kinds: Vec<String>,
     /// What it creates, if it may create something.
     pub creates: Option<Family>,
+    /// The path's last literal segment.
+    pub last_segment: String,
 }
 
 impl Resource {
@@ -106,6 +55,8 @@ impl Resource {
                     let named: Vec<_> = text.rsplit('/').map(kind).filter(|kind| !kind.is_empty()).take(2).collect();
                     if !named.is_empty() && text.contains('/') {
                         resource.kinds = named;
+                        resource.last_segment =
+                            text.rsplit('/').find(|segment| !segment.is_empty()).unwrap_or_default().into();
                     }
                 }
                 Piece::Parameter(name) => {
@@ -116,7 +67,7 @@ impl Resource {
                         .first()
                         .cloned()
                         .into_iter()
-                        .chain(Some(own).filter(|own| !IDENTIFIERS.contains(&own.as_str())))
+                        .chain(Some(own).filter(|own| identifier(own).is_none()))
                         .collect();
                     kinds.dedup();
                     resource.slots.push(Slot { shape: resource.shape.clone(), kinds });
@@ -199,18 +150,6 @@ impl Document {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn names_give_kinds() {
-        assert_eq!(
-            ["flow_runs", "Categories", "branches", "statuses", "status", "indexes", "releases"].map(kind),
-            ["flowrun", "category", "branch", "status", "status", "index", "release"]
-        );
-        assert_eq!(
-            ["bookId", "label_ids", "parentUuid", "id"].map(split_name),
-            [Some(("book".into(), "id")), Some(("label".into(), "id")), Some(("parent".into(), "uuid")), None]
-        );
-    }
 
     #[test]
     fn a_thing_is_found_under_another_path_of_its_kind() {
