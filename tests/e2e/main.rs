@@ -20,6 +20,7 @@ mod interrupted_writes;
 mod limits;
 mod long_integers;
 mod odd_servers;
+mod outputs;
 mod planted_secrets;
 mod secrets;
 mod state_checks;
