@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use sendra_core::exchange::Exchange;
-use sendra_core::generate::{Brief, Cases, Generator};
+use sendra_core::generate::{Cases, Generator, GeneratorConfig};
 use sendra_core::openapi::{Document, Effect};
-use sendra_core::schema::{Dialect, Direction, Mode, Schemas};
-use sendra_core::text::files;
+use sendra_core::schema::{Dialect, Direction, Mode, standalone};
+use sendra_core::text::stored;
 use sendra_core::{Assertions, Response, coverage};
 use serde_json::{Value, json};
 
@@ -29,14 +29,7 @@ fn listed(folder: &str) -> Vec<PathBuf> {
 }
 
 /// Cases of things that sendra does not do yet, by the start of their names.
-const NOT_YET: [&str; 6] = [
-    "curl_",
-    "postman_",
-    "status_from_a_data_row",
-    "no_output_until_the_end",
-    "snapshot_memory_unbounded",
-    "generate_all_enum_quadratic",
-];
+const NOT_YET: [&str; 4] = ["curl_", "postman_", "status_from_a_data_row", "generate_all_enum_quadratic"];
 
 #[test]
 #[ignore = "needs the public test files"]
@@ -59,7 +52,7 @@ fn the_self_checking_cases_hold() {
 #[test]
 #[ignore = "needs the public test files"]
 fn json_paths_follow_rfc_9535() {
-    let suite = files::read_value(&shared("suites/jsonpath/cts.json")).unwrap();
+    let suite = stored::read_value(&shared("suites/jsonpath/cts.json")).unwrap();
     let mut failed = Vec::new();
     for case in suite["tests"].as_array().unwrap() {
         let (path, response) =
@@ -106,8 +99,8 @@ fn verdicts_agree_with_the_json_schema_suite() {
                 !is_named(path, &left_out)
                     && (!formats || (is_named(path, &checked_formats) && dialect == Dialect::Draft2020))
             }) {
-                for group in files::read_value(path).unwrap().as_array().unwrap() {
-                    let (schemas, root) = Schemas::standalone(&group["schema"], dialect);
+                for group in stored::read_value(path).unwrap().as_array().unwrap() {
+                    let (schemas, root) = standalone(&group["schema"], dialect);
                     for case in group["tests"].as_array().unwrap() {
                         let outcome = schemas.check(
                             root,
@@ -146,7 +139,7 @@ fn every_document_generates_and_its_suite_covers_its_keywords() {
         (0, Vec::new(), (0, 0), [0; 3], std::collections::BTreeMap::<String, usize>::new());
     for path in ["features", "services", "large"].iter().flat_map(|kind| listed(&format!("documents/{kind}"))) {
         let document = std::sync::Arc::new(Document::load(path.to_str().unwrap(), &|_| Err("offline".into())).unwrap());
-        let mut brief = Brief::default();
+        let mut brief = GeneratorConfig::default();
         brief.settings.safety.only_own_data = false;
         let (generator, covered) =
             (Generator::new(document.clone(), brief).unwrap(), coverage::Coverage::new(&document));
@@ -208,7 +201,7 @@ fn every_document_generates_and_its_suite_covers_its_keywords() {
 #[test]
 #[ignore = "needs the public test files"]
 fn campaign_reports_follow_the_web_fuzzing_commons() {
-    let catalogue = files::read_value(&shared("suites/wfc/fault_categories.json")).unwrap();
+    let catalogue = stored::read_value(&shared("suites/wfc/fault_categories.json")).unwrap();
     for kind in sendra_core::faults::CATALOGUE.iter().filter(|kind| kind.code < 900) {
         let entry = catalogue.as_array().unwrap().iter().find(|entry| entry["code"] == kind.code).unwrap();
         assert_eq!(
@@ -219,7 +212,7 @@ fn campaign_reports_follow_the_web_fuzzing_commons() {
     let (project, demo) = (support::Project::new(), support::Demo::start("buggy"));
     project.run(&format!("campaign {}/openapi.yaml --budget 2s", demo.url)).exits(1);
     let (schema, report) =
-        (files::read_value(&shared("suites/wfc/report.yaml")).unwrap(), project.json("sendra-out/wfc-report.json"));
+        (stored::read_value(&shared("suites/wfc/report.yaml")).unwrap(), project.json("sendra-out/wfc-report.json"));
     jsonschema::options().should_validate_formats(true).build(&schema).unwrap().validate(&report).unwrap();
     assert!(report["faults"]["totalNumber"].as_u64() > Some(5));
 }

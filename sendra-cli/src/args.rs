@@ -8,7 +8,7 @@ use sendra_core::text::files;
 use crate::commands::{
     accept, campaign, completions, coverage, demo, diff, generate, import, merge, run, schema, test,
 };
-use crate::{Failure, OrExit};
+use crate::exit::{Failure, OrExit};
 
 /// Tests HTTP APIs from request files and OpenAPI documents.
 #[derive(Parser)]

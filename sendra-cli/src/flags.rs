@@ -8,11 +8,11 @@ use clap::Args;
 use sendra_core::coverage::Report;
 use sendra_core::exchange::Secret;
 use sendra_core::faults::Baseline;
-use sendra_core::generate::{Brief, Dictionaries, Generator, Plan};
+use sendra_core::generate::{Dictionaries, Generator, GeneratorConfig, Plan};
 use sendra_core::request::{ClientCert, Config, Environment};
 use sendra_core::run::{Api, Options, Runner, Selection};
 use sendra_core::settings::{Settings, Span};
-use sendra_core::text::{did_you_mean, files};
+use sendra_core::text::{did_you_mean, stored};
 use sendra_core::{Error, Result};
 
 use crate::terminal::{Out, say, warn};
@@ -78,7 +78,7 @@ pub struct Sending {
     /// Leave secrets unmasked
     #[arg(long)]
     show_secrets: bool,
-    /// List the config and environment files used, and the names of overrides
+    /// List the config and environment files used, and the names of overrides. In a campaign, log why it does what it does
     #[arg(short, long)]
     pub verbose: bool,
 }
@@ -112,7 +112,8 @@ impl Sending {
             jobs: None,
             baseline: Baseline::default(),
             dry_run: false,
-            is_campaign: false,
+            uses_engine_limits: false,
+            ignores_base_url_variable: false,
         };
         for header in &self.headers {
             let (name, value) = header
@@ -164,14 +165,18 @@ impl Sending {
         }
         if self.verbose {
             let mut chatter = Out::stderr();
-            options.config.files.iter().for_each(|path| say!(chatter, "config: {}", path.display()));
-            options.environment.file.iter().for_each(|path| say!(chatter, "environment: {}", path.display()));
-            options
-                .environment
-                .overrides
-                .keys()
-                .for_each(|name| say!(chatter, "variable from the command line: {name}"));
-            options.headers.iter().for_each(|(name, _)| say!(chatter, "header from the command line: {name}"));
+            for path in &options.config.files {
+                say!(chatter, "config: {}", path.display());
+            }
+            if let Some(path) = &options.environment.file {
+                say!(chatter, "environment: {}", path.display());
+            }
+            for name in options.environment.overrides.keys() {
+                say!(chatter, "variable from the command line: {name}");
+            }
+            for (name, _) in options.headers.iter() {
+                say!(chatter, "header from the command line: {name}");
+            }
         }
         Runner::new(options)
     }
@@ -229,8 +234,8 @@ impl Planning {
 
     /// Also tells what is wrong with the document, the plan and the dictionaries.
     pub fn generator(&self, plan: Plan, seed: u64, runner: &Runner, api: &Arc<Api>) -> Result<Generator> {
-        const MOST_ISSUES: usize = 20;
-        let brief = Brief {
+        const MAX_ISSUES: usize = 20;
+        let brief = GeneratorConfig {
             plan,
             dictionaries: Dictionaries::load(&self.dictionaries),
             settings: runner.settings().clone(),
@@ -243,19 +248,23 @@ impl Planning {
             .issues
             .iter()
             .partition(|issue| issue.effect == sendra_core::openapi::Effect::OperationSkipped);
-        skipped.iter().for_each(|issue| {
+        for issue in &skipped {
             warn(format!(
                 "{} is skipped: {} (at {})",
                 issue.operation.as_deref().unwrap_or_default(),
                 issue.message,
                 issue.location
-            ))
-        });
-        others.iter().take(MOST_ISSUES).for_each(|issue| warn(format!("{}: {}", issue.location, issue.message)));
-        if others.len() > MOST_ISSUES {
-            warn(format!("the document has {} more flaws", others.len() - MOST_ISSUES));
+            ));
         }
-        generator.warnings.iter().for_each(warn);
+        for issue in others.iter().take(MAX_ISSUES) {
+            warn(format!("{}: {}", issue.location, issue.message));
+        }
+        if others.len() > MAX_ISSUES {
+            warn(format!("the document has {} more flaws", others.len() - MAX_ISSUES));
+        }
+        for note in &generator.warnings {
+            warn(note);
+        }
         Ok(generator)
     }
 }
@@ -348,7 +357,7 @@ impl Floors {
             .map(|(name, least)| {
                 warn(value(name).map_or("--fail-under needs a run with exactly one document".into(), |value| {
                     format!("coverage is too low: {name} is {value}, under {least}")
-                }))
+                }));
             })
             .count()
             > 0
@@ -356,5 +365,5 @@ impl Floors {
 }
 
 pub fn read_baseline(path: Option<&PathBuf>) -> Result<Baseline> {
-    path.map_or_else(|| Ok(Baseline::empty()), |path| files::read_stored(path, "baseline", Baseline::VERSION))
+    path.map_or_else(|| Ok(Baseline::empty()), |path| stored::read_stored(path, "baseline", Baseline::VERSION))
 }

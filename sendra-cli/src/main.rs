@@ -3,28 +3,21 @@
 mod args;
 mod commands;
 mod demo;
+mod exit;
 mod export;
 mod flags;
 mod html;
 mod interrupt;
 mod terminal;
 
+use clap::{CommandFactory, Parser};
+
 use args::{Cli, Command};
+use exit::{Exit, Failure, OrExit};
 use terminal::{Out, RED, say};
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
-/// Why a command could not do its work, and the code to exit with.
-pub struct Failure(u8, sendra_core::Error);
-
-/// A command's exit code, or its failure.
-pub type Exit = Result<u8, Failure>;
-
-/// Gives an error its exit code, which differs from command to command.
-pub trait OrExit<T> {
-    fn or_exit(self, code: u8) -> Result<T, Failure>;
-}
 
 impl<T, E: Into<sendra_core::Error>> OrExit<T> for Result<T, E> {
     fn or_exit(self, code: u8) -> Result<T, Failure> {
@@ -45,9 +38,15 @@ fn dispatch(command: Command, out: &mut Out) -> Exit {
         Command::Merge(args) => commands::merge::run(&args, out),
         Command::Init => commands::init::run(out),
         Command::Schema(args) => commands::schema::run(&args, out),
-        Command::Completions(args) => commands::completions::run(&args, out),
-        Command::Demo(args) => commands::demo::run(&args, out),
+        Command::Completions(args) => commands::completions::run(&args, Cli::command(), out),
+        Command::Demo(args) => commands::demo::run(&args, execute, out),
     }
+}
+
+fn execute(line: &str, out: &mut Out) -> Exit {
+    let words = ["sendra"].into_iter().chain(line.split(' '));
+    let cli = Cli::try_parse_from(words).map_err(|error| error.to_string()).or_exit(1)?;
+    dispatch(cli.command, out)
 }
 
 fn main() {

@@ -9,6 +9,8 @@ pub type Result<T> = std::result::Result<T, Error>;
 /// Something that stops a file from loading or a run from starting.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Error {
+    /// Whose fault it is.
+    pub kind: ErrorKind,
     /// The file or URL at fault.
     pub file: Option<String>,
     /// The line in it, counted from 1.
@@ -19,7 +21,22 @@ pub struct Error {
     pub excerpt: Option<String>,
 }
 
+/// What kind of thing is wrong.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum ErrorKind {
+    /// A file, a server or this machine.
+    #[default]
+    Input,
+    /// What the caller asked for, as in flags and settings.
+    Usage,
+}
+
 impl Error {
+    /// An error in what the caller asked for.
+    pub fn usage(cause: impl fmt::Display) -> Self {
+        Self { kind: ErrorKind::Usage, ..Self::new(cause) }
+    }
+
     /// An error that has no place yet.
     pub fn new(cause: impl fmt::Display) -> Self {
         Self { cause: cause.to_string(), ..Self::default() }

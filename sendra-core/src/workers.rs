@@ -24,6 +24,24 @@ impl Workers {
         Ok(Self::new(threads.min(items.len()))?.0.install(|| items.into_par_iter().with_max_len(1).map(work).collect()))
     }
 
+    /// Starts the items in their order, so that the first ones also finish early.
+    pub fn in_order<T: Send>(threads: usize, items: Vec<T>, work: impl Fn(T) + Sync) -> Result<()> {
+        let threads = threads.min(items.len());
+        let queue = parking_lot::Mutex::new(items.into_iter());
+        let next = || queue.lock().next();
+        let drain = || {
+            while let Some(item) = next() {
+                work(item);
+            }
+        };
+        if threads <= 1 {
+            drain();
+        } else {
+            Self::new(threads)?.0.broadcast(|_| drain());
+        }
+        Ok(())
+    }
+
     /// [`Self::map`] for work that never waits.
     pub fn compute<T: Send, R: Send>(items: Vec<T>, work: impl Fn(T) -> R + Sync + Send) -> Result<Vec<R>> {
         let cores = if items.len() > 1 { std::thread::available_parallelism().map_or(1, usize::from) } else { 1 };

@@ -215,9 +215,12 @@ fn retry_after_and_the_rate_limit_are_kept() {
 fn a_wait_of_any_length_holds_for_replay_and_is_told() {
     let (_turn, project) = (alone(), reads(&["a", "b", "c", "d"]));
     let is_first = std::sync::atomic::AtomicBool::new(true);
-    let server = Server::start(move |_| match is_first.swap(false, std::sync::atomic::Ordering::SeqCst) {
-        true => Reply::status(500),
-        false => Reply::status(429).with("Retry-After", "9".repeat(30)),
+    let server = Server::start(move |_| {
+        if is_first.swap(false, std::sync::atomic::Ordering::SeqCst) {
+            Reply::status(500)
+        } else {
+            Reply::status(429).with("Retry-After", "9".repeat(30))
+        }
     });
     let one_at_a_time = "--set engine.initialConcurrency=1 --set engine.minConcurrency=1 --set engine.maxConcurrency=1";
     let output = project.run(&format!("campaign api.yaml --budget 2s {one_at_a_time} --url {}", server.url));
@@ -506,4 +509,17 @@ fn a_login_goes_to_the_server_under_test() {
         .run(&format!("campaign {}/api --login login.yaml --set schedule.requestsBeforeStopping=5", server.url))
         .exits(0);
     assert_eq!((other.lines(), server.lines().contains(&"POST /login".into())), (vec![], true));
+}
+
+#[test]
+fn verbose_logs_why_a_campaign_does_what_it_does() {
+    let server = Server::start(|call| match call.path() {
+        "/a" => Reply::status(500),
+        _ => Reply::status(429).with("Retry-After", 3600),
+    });
+    reads(&["a", "b"])
+        .run(&format!("campaign api.yaml --url {} -v --set schedule.requestsBeforeStopping=20", server.url))
+        .says("a: first 500")
+        .says("b: paused for 3600.0s")
+        .says("a: F100 confirmed by replay");
 }

@@ -198,7 +198,9 @@ fn a_curl_command_sends_the_same_bytes() {
             return;
         }
         let mut calls = server.calls();
-        calls.iter_mut().for_each(|call| call.headers.sort());
+        for call in &mut calls {
+            call.headers.sort();
+        }
         assert_eq!(calls[calls.len() - 1], calls[calls.len() - 2]);
     }
 }

@@ -33,7 +33,7 @@ fn merged_shards_equal_the_whole_run() {
     let test = |flags: &str| project.run(&format!("test t --url {} {flags}", demo.url));
     test("--report whole.yaml").exits(1);
     (1..=3).for_each(|n| {
-        project.write(&format!("{n}.json"), test(&format!("--shard {n}/3 --report {n}.yaml --json")).stdout)
+        project.write(&format!("{n}.json"), test(&format!("--shard {n}/3 --report {n}.yaml --json")).stdout);
     });
     project.run("merge 3.yaml 1.yaml 2.yaml --out merged.yaml").exits(1);
     assert_eq!(project.read("merged.yaml"), project.read("whole.yaml"));

@@ -11,7 +11,7 @@ use crate::support::{Call, Project, Reply, Server};
 const DOCUMENT: &str = "
 openapi: 3.0.3
 x-id: &id {name: id, in: path, required: true, schema: {type: integer, minimum: 1}}
-x-note: &note {type: object, properties: {id: {type: integer}, title: {type: string}}}
+x-note: &note {type: object, properties: {id: {type: integer}, parent_note_id: {type: integer}, title: {type: string}}}
 x-body: &body {required: true, content: {application/json: {schema: *note}}}
 x-one: &one {description: x, content: {application/json: {schema: {properties: {data: *note}}}}}
 x-any: &any {default: {description: x}}
@@ -75,6 +75,9 @@ fn answer(call: &Call, rows: &mut Rows, next_id: &mut i64) -> Reply {
         ("GET", ["notes"]) => Reply::json(200, json!({"data": rows.values().skip(1).take(20).collect::<Vec<_>>()})),
         ("POST", ["notes"]) => {
             *next_id += 1;
+            if let Some(parent) = coerced(&body["parent_note_id"]).and_then(|id| rows.get_mut(&id)) {
+                parent["title"] = "has children".into();
+            }
             let id = coerced(&body["id"]).filter(|id| rows.contains_key(id)).unwrap_or(*next_id);
             rows.insert(id, json!({"id": id, "title": "ours"}));
             Reply::json(201, json!({"data": rows[&id]}))

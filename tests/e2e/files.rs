@@ -169,7 +169,7 @@ fn equal_verdicts_give_equal_reports_at_any_jobs_port_and_place() {
             project.write(
                 &format!("t/{n}.yaml"),
                 "{method: GET, url: '{{base_url}}/{{$uuid}}', assertions: {json: {$.now: '{{base_url}}'}}}",
-            )
+            );
         });
         project
             .run(&format!("test {} --jobs {jobs} --url {} --report r.yaml", project.path("t").display(), server.url))
@@ -195,7 +195,9 @@ fn files_as_editors_and_spreadsheets_save_them_give_the_clean_result() {
     ];
     let sent = |save: &dyn Fn(&str) -> Vec<u8>| {
         let (server, project) = (Server::echo(), Project::new());
-        files.iter().for_each(|(name, text)| project.write(name, save(text)));
+        for (name, text) in files {
+            project.write(name, save(text));
+        }
         project.run(&format!("test t --jobs 1 --url {}", server.url)).exits(0);
         server.calls().into_iter().map(|call| (call.line(), call.body)).collect::<Vec<_>>()
     };
@@ -249,7 +251,8 @@ fn init_writes_files_that_load_and_schemas_that_accept_the_examples() {
 fn watch_runs_again_when_a_file_changes() {
     let (server, project) = (Server::echo(), Project::new());
     let save = |path: &str| {
-        project.write("t/a.yaml", format!("{{method: GET, url: '{}/{path}', assertions: {{status: 200}}}}", server.url))
+        project
+            .write("t/a.yaml", format!("{{method: GET, url: '{}/{path}', assertions: {{status: 200}}}}", server.url));
     };
     save("first");
     let _watching = crate::support::Running(
@@ -282,4 +285,27 @@ fn a_slip_in_an_excluded_tag_sends_nothing() {
         .says("did you mean `writes`?");
     assert!(server.lines().is_empty());
     project.run(&format!("test a.yaml --exclude-tag slow --url {}", server.url)).exits(0);
+}
+
+#[test]
+fn a_file_s_result_is_printed_while_later_files_still_run() {
+    use std::io::BufRead;
+
+    let (release, held) = std::sync::mpsc::channel::<()>();
+    let held = std::sync::Mutex::new(held);
+    let server = Server::start(move |call| {
+        if call.path() == "/held" {
+            let _ = held.lock().unwrap().recv();
+        }
+        Reply::status(200)
+    });
+    let file = |path: &str| format!("{{method: GET, url: '{}/{path}', assertions: {{status: 404}}}}", server.url);
+    let project = Project::with(&[("t/a.yaml", &file("at-once")), ("t/b.yaml", &file("held"))]);
+    let mut running =
+        crate::support::Running(project.command("test t").stdout(std::process::Stdio::piped()).spawn().unwrap());
+    let mut lines = std::io::BufReader::new(running.0.stdout.take().unwrap()).lines().map(Result::unwrap);
+    assert!(lines.any(|line| line.contains("FAIL") && line.contains("/at-once")));
+    drop(release);
+    // It would have timed out, had the first result waited for it.
+    assert!(lines.any(|line| line.contains("FAIL") && line.contains("/held")));
 }

@@ -2,7 +2,7 @@
 
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng, rngs::StdRng};
-use sendra_core::generate::{Brief, Cases, Generator};
+use sendra_core::generate::{Cases, Generator, GeneratorConfig};
 use sendra_core::openapi::Document;
 use sendra_core::run::{Options, Runner, Suite};
 use serde_json::json;
@@ -73,7 +73,7 @@ fn references() {
         };
         assert!(document.operation("GET /c").is_some());
         let document = std::sync::Arc::new(document);
-        let generator = Generator::new(document.clone(), Brief::default()).unwrap();
+        let generator = Generator::new(document.clone(), GeneratorConfig::default()).unwrap();
         document.operations.iter().for_each(|operation| _ = generator.suite(operation, Cases::Count(2), ""));
     });
 }

@@ -77,7 +77,7 @@ impl Transcript {
         let varying = vec![
             (r"(?s)<(style|script|svg)\b.*?</(style|script|svg)>", "<$1/>"),
             (r"127\.0\.0\.1(:|%3A)\d+", "HOST"),
-            (r"\d{4}-\d\d-\d\dT[\d:.]+Z", "TIME"),
+            (r"\d{4}-\d\d-\d\d[T ][\d:.]+(Z| UTC)", "TIME"),
             (r"PT[\d.]+S|\b[\d.,]+ m?s\b", "SPAN"),
             (r#"("(?:elapsed_ms|time|wait|idleFraction|executionTimeInSeconds)": ?)[\d.e-]+"#, "${1}0"),
             (r#"time="[\d.]+""#, "time=0"),

@@ -146,3 +146,16 @@ fn secrets_in_a_login_and_in_addresses_on_the_command_line_are_masked() {
         assert!(![output.stdout, output.stderr, project.read("a.har")].concat().contains("planted"), "{line}");
     }
 }
+
+#[test]
+fn a_file_is_not_printed_before_the_secrets_of_later_files_are_known() {
+    let server = Server::start(|_| crate::support::Reply::json(200, serde_json::json!(["planted-1", "planted-2"])));
+    let get = "name: a, method: GET, url: '{{base_url}}'";
+    let project = Project::with(&[
+        ("t/a.yaml", &format!("{{{get}, assertions: {{json: {{$: 0}}}}}}")),
+        ("t/b.yaml", &format!("{{secret_variables: [x], requests: [{{{get}, capture: {{x: '$[0]'}}}}]}}")),
+        ("t/c.yaml", &format!("{{secret_variables: [y], variables: {{y: planted-2}}, requests: [{{{get}}}]}}")),
+    ]);
+    let output = project.run(&format!("test t -j1 --url {}", server.url)).exits(4).says("REDACTED");
+    assert!(!output.stdout.contains("planted"), "{}", output.stdout);
+}

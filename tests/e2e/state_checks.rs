@@ -88,9 +88,9 @@ fn answer(bug: u16, call: &Call, (notes, last): &mut (Notes, u64)) -> Reply {
         _ => {
             let sum = note["stars"].as_i64().unwrap_or(0).wrapping_add(body["stars"].as_i64().unwrap_or(0));
             if bug == 117 {
-                merge(note)
+                merge(note);
             } else {
-                *note = body
+                *note = body;
             }
             note.get_mut("stars").filter(|_| bug == 118).into_iter().for_each(|stars| *stars = sum.into());
             *replaced += 1;

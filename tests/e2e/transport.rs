@@ -20,14 +20,14 @@ fn tls_server(project: &Project, wants_client: bool) -> Server {
         let key = rcgen::KeyPair::generate().unwrap();
         (rcgen::CertificateParams::new(["127.0.0.1".to_owned()]).unwrap().signed_by(&key, &authority).unwrap(), key)
     });
-    [
+    for (name, pem) in [
         ("ca.pem", authority.pem()),
         ("client.pem", client.pem()),
         ("client.key", client_key.serialize_pem()),
         ("other.key", server_key.serialize_pem()),
-    ]
-    .iter()
-    .for_each(|(name, pem)| project.write(name, pem));
+    ] {
+        project.write(name, pem);
+    }
     let mut roots = rustls::RootCertStore::empty();
     roots.add(authority.der().clone()).unwrap();
     let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());

@@ -7,8 +7,9 @@ use sendra_core::run::{Options, Proposal, Suite, Twice};
 use sendra_core::text::count;
 
 use super::sending::Shared;
+use crate::exit::{Exit, OrExit};
+use crate::interrupt;
 use crate::terminal::{BOLD, GREEN, Out, PLAIN, RED, YELLOW, outcomes, say, warn};
-use crate::{Exit, OrExit, interrupt};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -38,9 +39,13 @@ fn show(out: &mut Out, verb: (anstyle::Style, &str), proposal: &Proposal) {
     out.put(verb.0, verb.1)
         .put(BOLD, format_args!("  {}", proposal.name))
         .put(PLAIN, format_args!("  {}  ", proposal.path.display()));
-    proposal.change.iter().for_each(|change| outcomes::risk(out, change));
+    if let Some(change) = &proposal.change {
+        outcomes::risk(out, change);
+    }
     say!(out);
-    proposal.change.iter().for_each(|change| outcomes::assessment(out, change));
+    if let Some(change) = &proposal.change {
+        outcomes::assessment(out, change);
+    }
     out.block(4, &proposal.diff);
     let noise = &proposal.noise;
     let learnt = [
@@ -75,7 +80,7 @@ pub fn run(args: &Args, out: &mut Out) -> Exit {
         twice,
         ..Suite::default()
     };
-    let (_, run) = args.shared.execute(Options { jobs: args.jobs, ..args.shared.options()? }, suite)?;
+    let (_, run) = args.shared.execute(Options { jobs: args.jobs, ..args.shared.options()? }, suite, None)?;
     let requests = &run.report.requests;
     for outcome in requests.iter().filter(|outcome| {
         outcome.verdict == Verdict::NoResponse || (outcome.snapshot.is_none() && outcome.is_failure())
@@ -100,10 +105,12 @@ pub fn run(args: &Args, out: &mut Out) -> Exit {
         return Err("no request asks for a snapshot: add `snapshot: true`, or pass --snapshots").or_exit(1);
     }
     let done = Proposal::accept(run.proposals, args.allow_high_risk).or_exit(1)?;
-    done.taken.iter().for_each(|proposal| {
-        show(out, (GREEN, if proposal.change.is_some() { "accepted" } else { "recorded" }), proposal)
-    });
-    done.refused.iter().for_each(|proposal| show(out, (RED, "refused"), proposal));
+    for proposal in &done.taken {
+        show(out, (GREEN, if proposal.change.is_some() { "accepted" } else { "recorded" }), proposal);
+    }
+    for proposal in &done.refused {
+        show(out, (RED, "refused"), proposal);
+    }
     say!(
         out,
         "{} written, {} unchanged",

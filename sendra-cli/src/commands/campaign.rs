@@ -4,18 +4,20 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Instant;
 
-use sendra_core::campaign::{Campaign, Event, Findings, Report, SavedFault, Terms, Verdict};
+use sendra_core::campaign::{Campaign, CampaignConfig, Event, Findings, Report, SavedFault, Verdict};
 use sendra_core::faults::Baseline;
 use sendra_core::generate::{BUILT_IN_PLAN, Folder};
 use sendra_core::openapi::{Document, with_base_path};
 use sendra_core::report::Shard;
 use sendra_core::run::Options;
 use sendra_core::settings::{Settings, Span};
-use sendra_core::text::{count, files, yaml};
+use sendra_core::text::{count, files, stored, yaml};
+use sendra_core::{Error, ErrorKind};
 
+use crate::exit::{Exit, Failure, OrExit};
 use crate::flags::{Exports, Floors, Planning, Sending, Tuning, read_baseline};
 use crate::terminal::{self, DIM, Out, PLAIN, faults, progress, say, warn};
-use crate::{Exit, Failure, OrExit, export, html, interrupt};
+use crate::{export, html, interrupt};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -66,15 +68,23 @@ pub fn exit_code(report: &Report) -> u8 {
     }
 }
 
+fn by_kind(error: Error) -> Failure {
+    match error.kind {
+        ErrorKind::Usage => Failure(2, error),
+        ErrorKind::Input => Failure(3, error),
+    }
+}
+
 pub fn run(args: &Args, out: &mut Out) -> Exit {
     let settings = args.tuning.resolve().or_exit(2)?;
     let Some(source) = args.document.as_ref().filter(|_| !args.print_settings && !args.planning.print_campaign) else {
-        match args.print_settings {
-            true => settings.entries().for_each(|entry| {
+        if args.print_settings {
+            for entry in settings.entries() {
                 let value = yaml::to_string(&entry.value).unwrap_or_default();
-                say!(out, "{:<51} # {}", format!("{}: {}", entry.key, value.trim_end()), entry.source)
-            }),
-            false => out.raw(|stream| stream.write_all(BUILT_IN_PLAN.as_bytes())),
+                say!(out, "{:<51} # {}", format!("{}: {}", entry.key, value.trim_end()), entry.source);
+            }
+        } else {
+            out.raw(|stream| stream.write_all(BUILT_IN_PLAN.as_bytes()));
         }
         return Ok(0);
     };
@@ -86,17 +96,17 @@ pub fn run(args: &Args, out: &mut Out) -> Exit {
         read_baseline(args.baseline.as_ref().filter(|path| path.exists() || !args.update_baseline)).or_exit(2)?;
     args.sending.url.iter().try_for_each(|url| with_base_path(url, "").map(drop)).or_exit(3)?;
     let options =
-        Options { baseline: baseline.clone(), is_campaign: true, ..args.sending.options(settings.clone()).or_exit(2)? };
+        Campaign::options(Options { baseline: baseline.clone(), ..args.sending.options(settings.clone()).or_exit(2)? });
     let runner = Arc::new(args.sending.runner(options).or_exit(2)?);
     args.sending.wait(&runner).or_exit(3)?;
     let started = Instant::now();
-    let api = runner.api(source).map_err(|error| Failure(if error.file.is_some() { 3 } else { 2 }, error))?;
+    let api = runner.api(source).map_err(by_kind)?;
     api.document.base_url(args.sending.url.as_deref()).or_exit(3)?;
     let seed = args.planning.seed.unwrap_or_else(|| rand::random::<u32>().into());
     let generator = args.planning.generator(plan, seed, &runner, &api).or_exit(2)?;
     let store = args.store.clone().map(|path| path.unwrap_or_else(|| args.out.join("run.har")));
     let folder = Folder::open(&args.out).or_exit(3)?;
-    let terms = Terms {
+    let config = CampaignConfig {
         saved: SavedFault::all_in(&folder),
         started,
         budget: args.budget.0,
@@ -104,10 +114,10 @@ pub fn run(args: &Args, out: &mut Out) -> Exit {
         store,
         plan_file: args.planning.campaign.clone(),
         settings_file: args.tuning.settings.clone(),
+        is_verbose: args.sending.verbose,
         interrupted: interrupt::listen(),
     };
-    let campaign = Campaign::new(runner, api.clone(), generator, terms)
-        .map_err(|error| Failure(if error.file.is_some() { 3 } else { 2 }, error))?;
+    let campaign = Campaign::new(runner, api.clone(), generator, config).map_err(by_kind)?;
     introduce(&campaign, &api.document, (args.budget, seed), &settings);
     let mut findings = watch(campaign, args.budget, &settings, out).or_exit(5)?;
     if let Some(path) = args.baseline.as_ref().filter(|_| args.update_baseline) {
@@ -136,25 +146,32 @@ fn introduce(campaign: &Campaign, document: &Document, (budget, seed): (Span, u6
     {
         say!(chatter, "{} not the default; --print-settings lists each with its origin", count(changed, "setting"));
     }
-    campaign.skipped().iter().for_each(|(name, reason)| say!(chatter, "{name} is skipped: {reason}"));
+    for (name, reason) in &campaign.skipped() {
+        say!(chatter, "{name} is skipped: {reason}");
+    }
 }
 
 /// Runs a campaign, printing faults as they are found above a live line.
 fn watch(campaign: Campaign, budget: Span, settings: &Settings, out: &mut Out) -> sendra_core::Result<Findings> {
     let bar = progress(&format!("{{spinner}} {{elapsed}} of {budget}  {{wide_msg}}"));
+    let more = |out: &mut Out, what: &str| {
+        say!(out, DIM => format!("... more {what} are being found; every one is counted in the report and in the totals below"));
+    };
     campaign.run(&mut |event| {
-        let more = |out: &mut Out, what| say!(out, DIM => format!("... more {what} are being found; every one is counted in the report and in the totals below"));
-        let Event::Progress(now) = event else {
-            return bar.suspend(|| {
-                match &event {
-                    Event::Fault(fault, series) => faults::fault(out, 0, fault, series.as_deref(), &settings.report),
-                    Event::MoreWarnings => more(out, "warnings"),
-                    _ => more(out, "faults"),
-                }
-                out.flush();
-            });
-        };
-        bar.set_message(format!("{}: {} requests, {} operations reached, {} problems", now.phase, now.requests, now.reached, now.problems));
+        match event {
+            Event::Fault(fault, series) => faults::fault(out, 0, &fault, series.as_deref(), &settings.report),
+            Event::MoreWarnings => more(out, "warnings"),
+            Event::MoreFaults => more(out, "faults"),
+            Event::Log(line) => bar.suspend(|| say!(Out::stderr(), DIM => line)),
+            Event::Progress(now) => {
+                let (phase, requests) = (now.phase, now.requests);
+                bar.set_message(format!(
+                    "{phase}: {requests} requests, {} operations reached, {} problems",
+                    now.reached, now.problems
+                ));
+            }
+        }
+        bar.suspend(|| out.flush());
     })
 }
 
@@ -165,7 +182,7 @@ fn update_baseline(path: &Path, mut baseline: Baseline, report: &mut Report) -> 
         fault.known = true;
     }
     report.derive();
-    files::write_stored(path, &baseline)
+    stored::write_stored(path, &baseline)
 }
 
 pub fn write_reports(
@@ -174,8 +191,8 @@ pub fn write_reports(
     coverage: Option<&sendra_core::coverage::Report>,
     with_html: bool,
 ) -> sendra_core::Result<()> {
-    files::write_stored(&folder.join("report.json"), report)?;
-    files::write_stored(&folder.join("wfc-report.json"), &report.to_wfc())?;
+    stored::write_stored(&folder.join("report.json"), report)?;
+    stored::write_stored(&folder.join("wfc-report.json"), &report.to_wfc())?;
     coverage.iter().try_for_each(|coverage| {
         files::write_with(&folder.join("coverage.json"), |out| Ok(serde_json::to_writer(out, coverage)?))
     })?;
@@ -218,7 +235,7 @@ fn save(
         format!(
             "; replay the faults, adding any credentials, with: sendra test {} --url {}",
             args.out.join(faults).display(),
-            report.api["baseUrl"].as_str().unwrap_or_default()
+            report.api.base_url
         )
     };
     say!(Out::stderr(), DIM => format!("reports are in {}{replay}", args.out.display()));

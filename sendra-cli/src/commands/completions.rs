@@ -1,11 +1,9 @@
 //! `sendra completions`: a shell's completions, or the manual page.
 
-use clap::CommandFactory;
 use clap_complete::{Generator, Shell};
 use clap_mangen::Man;
 
-use crate::Exit;
-use crate::args::Cli;
+use crate::exit::Exit;
 use crate::terminal::Out;
 
 #[derive(clap::Args)]
@@ -15,12 +13,13 @@ pub struct Args {
     target: String,
 }
 
-pub fn run(args: &Args, out: &mut Out) -> Exit {
-    let mut command = Cli::command().bin_name("sendra");
+pub fn run(args: &Args, command: clap::Command, out: &mut Out) -> Exit {
+    let mut command = command.bin_name("sendra");
     command.build();
-    out.raw(|stream| match args.target.parse::<Shell>() {
-        Ok(shell) => shell.try_generate(&command, stream),
-        Err(_) => {
+    out.raw(|stream| {
+        if let Ok(shell) = args.target.parse::<Shell>() {
+            shell.try_generate(&command, stream)
+        } else {
             Man::new(command.clone()).render(stream)?;
             command.get_subcommands().filter(|inner| inner.get_name() != "help").try_for_each(|inner| {
                 writeln!(stream, ".SH \"SENDRA {}\"", inner.get_name().to_uppercase())?;

@@ -8,9 +8,10 @@ use sendra_core::run::Api;
 use sendra_core::settings::Settings;
 use sendra_core::text::files;
 
+use crate::exit::{Exit, OrExit};
 use crate::flags::{Floors, Sending};
 use crate::terminal::{Out, coverage, progress, warn};
-use crate::{Exit, OrExit, export, html};
+use crate::{export, html};
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -2,13 +2,12 @@
 
 use std::path::Path;
 
-use clap::Parser;
 use sendra_core::text::files;
 
-use crate::args::Cli;
 use crate::demo::{self, Edition};
+use crate::exit::{Exit, Failure, OrExit};
+use crate::interrupt;
 use crate::terminal::{BOLD, DIM, Out, say};
-use crate::{Exit, Failure, OrExit, dispatch, interrupt};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -40,7 +39,10 @@ const EXAMPLES: [(&str, &str); 8] = examples!(
     "profile.yaml"
 );
 
-pub fn run(args: &Args, out: &mut Out) -> Exit {
+/// Runs a command line, as `main` would.
+type Execute = fn(&str, &mut Out) -> Exit;
+
+pub fn run(args: &Args, execute: Execute, out: &mut Out) -> Exit {
     let start = |edition, port| {
         demo::serve(edition, port).map_err(|error| format!("the demo API cannot start: {error}")).or_exit(1)
     };
@@ -64,7 +66,7 @@ pub fn run(args: &Args, out: &mut Out) -> Exit {
         .and_then(|()| files::write("openapi.yaml".as_ref(), demo::DOCUMENT))
         .or_exit(1)?;
     let few = "--set report.faultsShownOnTheConsole=2";
-    let mut tour = Tour(out);
+    let mut tour = Tour { out, execute };
     tour.step("Hand-written request files", &[(&format!("test requests --url {url}"), 0)])?;
     let watched = "requests/about.yaml requests/books.yaml requests/health.yaml --snapshots";
     tour.quietly(&format!("accept {watched} --url {url}"))?;
@@ -96,29 +98,29 @@ pub fn run(args: &Args, out: &mut Out) -> Exit {
     Ok(0)
 }
 
-struct Tour<'a>(&'a mut Out);
+struct Tour<'a> {
+    out: &'a mut Out,
+    execute: Execute,
+}
 
 impl Tour<'_> {
     /// Runs each command line, which must end with the exit code beside it.
     fn step(&mut self, title: &str, commands: &[(&str, u8)]) -> Result<(), Failure> {
-        say!(self.0, BOLD => format!("\n== {title}"));
+        say!(self.out, BOLD => format!("\n== {title}"));
         commands.iter().try_for_each(|(line, expected)| {
-            say!(self.0, DIM => format!("$ sendra {line}"));
-            self.0.flush();
-            expect(line, *expected, self.0)
+            say!(self.out, DIM => format!("$ sendra {line}"));
+            self.out.flush();
+            expect(self.execute, line, *expected, self.out)
         })
     }
 
     fn quietly(&mut self, line: &str) -> Result<(), Failure> {
-        expect(line, 0, &mut Out::nowhere())
+        expect(self.execute, line, 0, &mut Out::nowhere())
     }
 }
 
-fn expect(line: &str, expected: u8, out: &mut Out) -> Result<(), Failure> {
-    let cli = Cli::try_parse_from(["sendra"].into_iter().chain(line.split(' ')))
-        .map_err(|error| error.to_string())
-        .or_exit(1)?;
-    match dispatch(cli.command, out)? {
+fn expect(execute: Execute, line: &str, expected: u8, out: &mut Out) -> Result<(), Failure> {
+    match execute(line, out)? {
         code if code == expected => Ok(()),
         code => Err(format!("`sendra {line}` ended with {code}, and the demo expected {expected}"))
             .or_exit(interrupt::exit_code().unwrap_or(1)),

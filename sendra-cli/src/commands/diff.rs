@@ -7,9 +7,10 @@ use sendra_core::report::{Difference, Stored};
 use sendra_core::settings::Settings;
 use sendra_core::text::files;
 
+use crate::exit::{Exit, OrExit};
 use crate::flags::Sending;
 use crate::terminal::{Out, diff, warn};
-use crate::{Exit, OrExit, export, html};
+use crate::{export, html};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -63,15 +64,17 @@ fn compare(args: &Args) -> sendra_core::Result<Difference> {
 
 pub fn run(args: &Args, out: &mut Out) -> Exit {
     let difference = compare(args).or_exit(2)?;
-    difference.unused_rules.iter().for_each(|rule| warn(format!("the noise rule `{rule}` matches nothing")));
+    for rule in &difference.unused_rules {
+        warn(format!("the noise rule `{rule}` matches nothing"));
+    }
     if !difference.not_compared.is_empty() {
         let places: Vec<_> = difference.not_compared.iter().map(String::as_str).collect();
         warn(format!("masked in both runs, so not compared: {}", sendra_core::text::cut(&places.join(", "), 500)));
     }
     if args.json {
-        out.json(&difference)
+        out.json(&difference);
     } else {
-        diff::changes(out, &difference)
+        diff::changes(out, &difference);
     }
     Ok(difference.changes.iter().any(|change| change.failure_info.risk >= args.fail_on).into())
 }

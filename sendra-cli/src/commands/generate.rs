@@ -6,9 +6,9 @@ use sendra_core::generate::{BUILT_IN_PLAN, Cases, Folder};
 use sendra_core::text::count;
 
 use super::coverage::replay;
+use crate::exit::{Exit, OrExit};
 use crate::flags::{Planning, Sending, Tuning};
 use crate::terminal::{Out, progress, say, warn};
-use crate::{Exit, OrExit};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -47,7 +47,9 @@ pub fn run(args: &Args, out: &mut Out) -> Exit {
         args.tuning.resolve().and_then(|settings| args.sending.runner(args.sending.options(settings)?)).or_exit(2)?;
     let api = args.sending.wait(&runner).and_then(|()| runner.api(source)).or_exit(1)?;
     let generator = args.planning.generator(plan, args.planning.seed.unwrap_or(1), &runner, &api).or_exit(2)?;
-    api.document.unusable_patterns().iter().for_each(|issue| warn(&issue.message));
+    for issue in &api.document.unusable_patterns() {
+        warn(&issue.message);
+    }
     let planned = api.document.operations.iter().filter(|operation| generator.is_planned(operation)).count();
     if api.document.operations.is_empty() && api.document.issues.is_empty() {
         warn("the document has no paths, so there is nothing to write");
@@ -63,12 +65,14 @@ pub fn run(args: &Args, out: &mut Out) -> Exit {
     bar.set_length(planned as u64);
     let skipped = generator
         .write_suite(&folder, if args.gaps.is_empty() { args.cases } else { Cases::Gaps(&api.coverage) }, &|| {
-            bar.inc(1)
+            bar.inc(1);
         })
         .or_exit(1)?;
     drop(bar);
     let written = folder.finish(Path::new(""), 1).or_exit(1)?;
-    skipped.iter().for_each(|(name, reason)| warn(format!("{name} is skipped: {reason}")));
+    for (name, reason) in &skipped {
+        warn(format!("{name} is skipped: {reason}"));
+    }
     let mut limited = std::collections::BTreeMap::<_, Vec<_>>::new();
     for (name, reason) in generator.limited() {
         limited.entry(reason).or_default().push(name);
@@ -80,7 +84,9 @@ pub fn run(args: &Args, out: &mut Out) -> Exit {
             sendra_core::text::cut(&names.join(", "), 300)
         ));
     }
-    written.kept.iter().for_each(|path| warn(format!("{} was written or edited by hand, and is kept", path.display())));
+    for path in &written.kept {
+        warn(format!("{} was written or edited by hand, and is kept", path.display()));
+    }
     let removed = if written.removed > 0 {
         format!(", and removed {} of an earlier run", written.removed)
     } else {

@@ -6,8 +6,8 @@ use std::path::PathBuf;
 use sendra_core::text::files;
 use sendra_core::{Error, import, limits};
 
+use crate::exit::{Exit, OrExit};
 use crate::terminal::{Out, say, warn};
-use crate::{Exit, OrExit};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -53,7 +53,9 @@ pub fn run(args: &Args, out: &mut Out) -> Exit {
         None => out.raw(|stream| stream.write_all(text.as_bytes())),
     }
     out.flush();
-    imported.left_out.iter().for_each(|what| warn(format!("not carried over: {what}")));
+    for what in &imported.left_out {
+        warn(format!("not carried over: {what}"));
+    }
     if !imported.secrets.is_empty() {
         say!(
             Out::stderr(),

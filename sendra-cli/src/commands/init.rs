@@ -4,8 +4,8 @@ use std::path::Path;
 
 use sendra_core::text::files;
 
+use crate::exit::{Exit, OrExit};
 use crate::terminal::{Out, say};
-use crate::{Exit, OrExit};
 
 const CONFIG: &str = "\
 # yaml-language-server: $schema=schema/config.schema.json

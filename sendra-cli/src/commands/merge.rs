@@ -6,12 +6,13 @@ use sendra_core::campaign::Report;
 use sendra_core::drift::Risk;
 use sendra_core::generate::Folder;
 use sendra_core::report::Stored;
-use sendra_core::text::files;
+use sendra_core::text::{files, stored};
 use sendra_core::{Error, coverage};
 
+use crate::exit::{Exit, OrExit};
 use crate::flags::{Exports, Floors};
 use crate::terminal::{self, Out, outcomes, say};
-use crate::{Exit, OrExit, export, html};
+use crate::{export, html};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -40,7 +41,7 @@ pub fn run(args: &Args, out: &mut Out) -> Exit {
     let whole = shards.collect::<Result<_, _>>().and_then(Stored::merge).or_exit(2)?;
     export::spare_inputs(args.out.as_slice()).or_exit(2)?;
     match &args.out {
-        Some(path) => files::write_stored(path, &whole).or_exit(2)?,
+        Some(path) => stored::write_stored(path, &whole).or_exit(2)?,
         None => out.json(&whole),
     }
     let exports = &args.exports;
@@ -62,7 +63,9 @@ pub fn run(args: &Args, out: &mut Out) -> Exit {
         }
         Stored::Verdicts(report) => (Some(report.summary()), None),
     };
-    summary.iter().for_each(|summary| say!(Out::stderr(), "{}", outcomes::totals(summary)));
+    if let Some(summary) = &summary {
+        say!(Out::stderr(), "{}", outcomes::totals(summary));
+    }
     Ok(summary
         .map_or(0, |summary| super::test::exit_code(&summary, Risk::Low))
         .max(args.floors.are_missed(coverage).into()))
@@ -74,16 +77,14 @@ fn campaigns(args: &Args, paths: &[PathBuf], mut shards: Vec<Report>, out: &mut 
     let mut copies = Vec::new();
     for (shard, path) in shards.iter_mut().zip(paths) {
         let inside = format!("faults/shard-{}", shard.shard.map_or(0, |shard| shard.index));
-        shard
-            .problems
-            .iter_mut()
-            .flat_map(|problem| &mut problem.file)
-            .for_each(|file| *file = file.replacen("faults", &inside, 1));
+        for file in shard.problems.iter_mut().flat_map(|problem| &mut problem.file) {
+            *file = file.replacen("faults", &inside, 1);
+        }
         copies.push((path.with_file_name("faults"), root.join(inside)));
     }
     let mut whole = Report::merge(shards).or_exit(2)?;
     let read = |path: &PathBuf| {
-        files::read_stored::<coverage::Report>(
+        stored::read_stored::<coverage::Report>(
             &path.with_file_name("coverage.json"),
             "coverage report",
             coverage::Report::VERSION,
@@ -94,10 +95,7 @@ fn campaigns(args: &Args, paths: &[PathBuf], mut shards: Vec<Report>, out: &mut 
         .all(|path| path.with_file_name("coverage.json").exists())
         .then(|| paths.iter().map(read).reduce(|sum, next| sum?.join(next?)));
     let coverage = parts.flatten().transpose().or_exit(2)?;
-    whole.coverage = coverage
-        .as_ref()
-        .map(|coverage| serde_json::json!({"level": coverage.level, "summary": coverage.summary}))
-        .unwrap_or_default();
+    whole.coverage = coverage.as_ref().map(Into::into);
     let _lock = Folder::open(root).or_exit(2)?;
     copies.iter().try_for_each(|(from, to)| copy_files(from, to)).or_exit(2)?;
     super::campaign::write_reports(root, &whole, coverage.as_ref(), true)
@@ -110,8 +108,11 @@ fn campaigns(args: &Args, paths: &[PathBuf], mut shards: Vec<Report>, out: &mut 
 
 fn copy_files(from: &Path, to: &Path) -> Result<(), Error> {
     let entries = from.read_dir().into_iter().flatten().flatten();
-    entries.into_iter().try_for_each(|entry| match entry.file_type().is_ok_and(|kind| kind.is_dir()) {
-        true => copy_files(&entry.path(), &to.join(entry.file_name())),
-        false => files::write(&to.join(entry.file_name()), &files::read_text(&entry.path())?),
+    entries.into_iter().try_for_each(|entry| {
+        if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+            copy_files(&entry.path(), &to.join(entry.file_name()))
+        } else {
+            files::write(&to.join(entry.file_name()), &files::read_text(&entry.path())?)
+        }
     })
 }

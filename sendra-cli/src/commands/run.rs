@@ -5,9 +5,10 @@ use std::path::PathBuf;
 use sendra_core::run::{Options, Suite};
 
 use super::sending::{Shared, Showing};
+use crate::exit::{Exit, OrExit};
+use crate::interrupt;
 use crate::terminal::Out;
 use crate::terminal::outcomes::{self, Mode};
-use crate::{Exit, OrExit, interrupt};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -43,7 +44,8 @@ pub fn run(args: &Args, out: &mut Out) -> Exit {
         ignores_snapshots: true,
         ..Suite::default()
     };
-    let report = args.shared.execute(Options { dry_run: args.dry_run, ..args.shared.options()? }, suite)?.1.report;
+    let report =
+        args.shared.execute(Options { dry_run: args.dry_run, ..args.shared.options()? }, suite, None)?.1.report;
     if args.showing.json {
         let mut all = serde_json::json!(report);
         all.as_object_mut().map(|keys| keys.shift_remove("summary"));

@@ -2,10 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use sendra_core::text::files;
+use sendra_core::text::stored;
 
+use crate::exit::{Exit, OrExit};
 use crate::terminal::{Out, say};
-use crate::{Exit, OrExit};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -21,7 +21,7 @@ pub fn run(args: &Args, out: &mut Out) -> Exit {
 pub fn write(root: &Path, out: &mut Out) -> Exit {
     for (name, schema) in sendra_core::schemas() {
         let path = root.join("schema").join(format!("{name}.schema.json"));
-        files::write_stored(&path, &schema).or_exit(1)?;
+        stored::write_stored(&path, &schema).or_exit(1)?;
         say!(out, "wrote {}", path.display());
     }
     Ok(0)

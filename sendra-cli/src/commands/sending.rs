@@ -2,10 +2,12 @@
 
 use sendra_core::run::{Options, Run, Runner, Suite};
 
+use crate::exit::{Failure, OrExit};
 use crate::flags::{Selecting, Sending, Tuning};
+use crate::interrupt;
+use crate::terminal::live::{Live, Results};
 use crate::terminal::outcomes::{self, Mode};
-use crate::terminal::progress;
-use crate::{Failure, OrExit, interrupt};
+use crate::terminal::warn;
 
 #[derive(clap::Args)]
 pub struct Shared {
@@ -55,21 +57,21 @@ impl Shared {
         self.sending.options(self.tuning.resolve().or_exit(2)?).or_exit(1)
     }
 
-    /// Runs a suite under a progress line, and tells of the files that were refused.
-    pub fn execute(&self, options: Options, suite: Suite) -> Result<(Runner, Run), Failure> {
+    /// Runs a suite under a progress line. Without `results`, its requests are not shown.
+    pub fn execute(&self, options: Options, suite: Suite, results: Option<Results>) -> Result<(Runner, Run), Failure> {
         let runner = self.sending.runner(options).or_exit(1)?;
         self.sending.wait(&runner).or_exit(1)?;
-        let bar = progress("{wide_bar} {pos}/{len} requests, {elapsed}");
-        let is_shown = !bar.is_hidden();
-        let run = runner.test(&Suite { interrupted: interrupt::listen(), ..suite }, &|done, total| {
-            if is_shown {
-                bar.set_length(total as u64);
-                bar.set_position(done as u64);
+        let is_shown = results.is_some();
+        let run =
+            runner.stream(&Suite { interrupted: interrupt::listen(), ..suite }, &Live::new(results)).or_exit(1)?;
+        if !is_shown {
+            for outcome in &run.report.requests {
+                outcomes::attempts(outcome);
             }
-        });
-        drop(bar);
-        let run = run.or_exit(1)?;
-        outcomes::refusals(&run.report);
+        }
+        for note in &run.report.notes {
+            warn(note);
+        }
         Ok((runner, run))
     }
 }

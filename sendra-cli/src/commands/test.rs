@@ -6,15 +6,17 @@ use sendra_core::drift::Risk;
 use sendra_core::exchange::har;
 use sendra_core::report::{RunReport, Shard, Summary, Verdicts};
 use sendra_core::run::{Options, Run, Suite};
-use sendra_core::text::files;
+use sendra_core::text::{files, stored};
 use serde::Serialize;
 
 use super::sending::{Shared, Showing};
 use super::watch;
+use crate::exit::{Exit, OrExit};
 use crate::flags::{Exports, Floors, read_baseline};
+use crate::terminal::live::Results;
 use crate::terminal::outcomes::{self, Mode};
 use crate::terminal::{DIM, Out, RED, coverage, say};
-use crate::{Exit, OrExit, export, interrupt};
+use crate::{export, interrupt};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -114,6 +116,7 @@ fn once(args: &Args, outputs: &[PathBuf], out: &mut Out) -> Exit {
         shard: args.shard,
         snapshots: args.snapshots,
         keep_replies: args.showing.json || matches!(mode, Mode::Full | Mode::Body | Mode::Headers),
+        keep_only_totals: outputs.is_empty() && !args.showing.json && !args.exports.annotations,
         keep_exchanges: args.har.is_some(),
         show_captures: args.showing.show_captures,
         ..Suite::default()
@@ -123,7 +126,9 @@ fn once(args: &Args, outputs: &[PathBuf], out: &mut Out) -> Exit {
         baseline: read_baseline(args.baseline.as_ref()).or_exit(1)?,
         ..args.shared.options()?
     };
-    let (runner, run) = args.shared.execute(options, suite)?;
+    let caps = options.settings.report.clone();
+    let results = (!args.showing.json).then(|| Results::new(out, mode, args.showing.quiet, &caps));
+    let (runner, run) = args.shared.execute(options, suite, results)?;
     if let Some(shard) = args.shard.filter(|_| run.report.summary == Summary::default()) {
         say!(Out::stderr(), DIM => format!("shard {} has no files: there are fewer files than shards", shard.index));
     }
@@ -131,8 +136,9 @@ fn once(args: &Args, outputs: &[PathBuf], out: &mut Out) -> Exit {
         let coverage = run.coverage.as_ref().map(|coverage| serde_json::json!({"level": coverage.level, "summary": coverage.summary, "criteria": coverage.criteria, "unmatched": coverage.unmatched}));
         out.json(&WithCoverage { report: &run.report, coverage });
     } else {
-        outcomes::results(out, &run.report, mode, args.showing.quiet, &runner.settings().report);
-        run.coverage.iter().for_each(|report| coverage::summary(out.put(crate::terminal::PLAIN, "\n"), report));
+        if let Some(report) = &run.coverage {
+            coverage::summary(out.put(crate::terminal::PLAIN, "\n"), report);
+        }
         outcomes::summary(out, &run.report, &runner.settings().checks);
     }
     out.flush();
@@ -152,14 +158,16 @@ fn once(args: &Args, outputs: &[PathBuf], out: &mut Out) -> Exit {
 
 /// One report that cannot be written does not keep the others from being written.
 fn write_reports(args: &Args, run: &Run) -> sendra_core::Result<()> {
-    let verdicts = args.report.as_ref().map(|path| files::write_stored(path, &Verdicts::from(&run.report)));
+    let verdicts = args.report.as_ref().map(|path| stored::write_stored(path, &Verdicts::from(&run.report)));
     let archive = args.har.as_ref().map(|path| {
         let mut writer = har::Writer::create(path)?;
-        run.exchanges.iter().for_each(|exchange| writer.add(&har::entry(exchange)));
+        for exchange in &run.exchanges {
+            writer.add(&har::entry(exchange));
+        }
         writer.finish()
     });
     let coverage = args.coverage.as_ref().map(|path| {
-        files::write_stored(
+        stored::write_stored(
             path,
             run.coverage.as_ref().ok_or("--coverage needs a run with exactly one document; name it with --spec")?,
         )

@@ -7,8 +7,9 @@ use std::time::{Duration, Instant};
 use sendra_core::run::yaml_files;
 use sendra_core::text::reads;
 
+use crate::exit::{Exit, Failure};
+use crate::interrupt;
 use crate::terminal::{DIM, Out, RED, say};
-use crate::{Exit, Failure, interrupt};
 
 /// The pause between two looks. Editors save in several steps, which count as one change within this time.
 const PAUSE: Duration = Duration::from_millis(100);

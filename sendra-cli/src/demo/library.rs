@@ -144,7 +144,9 @@ impl Library {
         self.last_id += 1;
         let own = id.unwrap_or(self.last_id);
         let mut book = json!({"id": own, "title": body["title"], "genre": body["genre"]});
-        body.get("year").into_iter().for_each(|year| book["year"] = year.clone());
+        if let Some(year) = body.get("year") {
+            book["year"] = year.clone();
+        }
         reply(if id.is_some() { 200 } else { 201 }, self.books.entry(own).insert_entry(book).get())
     }
 
@@ -167,7 +169,9 @@ impl Library {
             ("PUT", [], _) => self.store_book(Some(id), body),
             ("DELETE", [], _) => {
                 self.books.remove(&id);
-                self.reviews.extract_if((id, 0)..=(id, u64::MAX), |_, _| true).for_each(drop);
+                for item in self.reviews.extract_if((id, 0)..=(id, u64::MAX), |_, _| true) {
+                    drop(item);
+                }
                 self.last_deleted.insert(0, id);
                 self.last_deleted.truncate(256);
                 (204, JSON, String::new())

@@ -1,5 +1,6 @@
 //! The demo API: a small library with planted bugs, served on loopback.
 
+mod edition;
 mod library;
 
 use std::io;
@@ -9,19 +10,9 @@ use std::sync::{Arc, Mutex};
 use http_body_util::{BodyExt, Full, Limited};
 use hyper::body::{Bytes, Incoming};
 use hyper::{Request, Response};
+
+pub use edition::{DOCUMENT, Edition};
 use library::{Call, Library};
-
-pub const DOCUMENT: &str = include_str!("openapi.yaml");
-
-#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
-pub enum Edition {
-    /// With the planted bugs
-    Buggy,
-    /// With all of them fixed
-    Fixed,
-    /// A next release, with one change of each risk
-    Next,
-}
 
 /// Starts the API on a thread that lives as long as the process, and gives its address.
 pub fn serve(edition: Edition, port: u16) -> io::Result<String> {

@@ -33,9 +33,9 @@ fn from_the_root(file: &str) -> String {
 
 pub fn test_run(report: &RunReport) {
     let out = &mut Out::stderr();
-    report.refused.iter().for_each(|refused| {
-        annotate(out, "error", (&refused.path, refused.line), "The file is refused", &refused.error)
-    });
+    for refused in &report.refused {
+        annotate(out, "error", (&refused.path, refused.line), "The file is refused", &refused.error);
+    }
     for outcome in report.requests.iter().filter(|outcome| outcome.is_failure()) {
         annotate(out, "error", (&outcome.path, outcome.line), &outcome.label, &outcome.problems().join("\n"));
     }

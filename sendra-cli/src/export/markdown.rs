@@ -4,12 +4,12 @@ use sendra_core::report::RunReport;
 use sendra_core::text::{cut, printable};
 use sendra_core::{campaign, coverage};
 
-use super::word;
 use crate::terminal::campaign::headline;
 use crate::terminal::outcomes::totals;
+use crate::terminal::word;
 
 /// Keeps a comment well within what GitHub takes.
-const MOST_ROWS: usize = 50;
+const MAX_ROWS: usize = 50;
 
 /// Text as a code span, in which nothing links, mentions or renders.
 fn code(text: &str) -> String {
@@ -21,8 +21,8 @@ fn table<const N: usize>(heading: [&str; N], rows: Vec<[String; N]>) -> String {
     if rows.is_empty() {
         return String::new();
     }
-    let body: String = rows.iter().take(MOST_ROWS).map(|row| format!("| {} |\n", row.join(" | "))).collect();
-    let more = if rows.len() > MOST_ROWS { format!("\nAnd {} more.\n", rows.len() - MOST_ROWS) } else { String::new() };
+    let body: String = rows.iter().take(MAX_ROWS).map(|row| format!("| {} |\n", row.join(" | "))).collect();
+    let more = if rows.len() > MAX_ROWS { format!("\nAnd {} more.\n", rows.len() - MAX_ROWS) } else { String::new() };
     format!("\n| {} |\n|{}\n{body}{more}", heading.join(" | "), "---|".repeat(N))
 }
 
@@ -84,7 +84,7 @@ pub fn campaign(report: &campaign::Report, coverage: Option<&coverage::Report>) 
         "## sendra campaign: {}\n\n{} requests to {}.\n{problems}{}",
         headline(report).0,
         report.by_class().total(),
-        code(report.api["title"].as_str().unwrap_or("the API")),
+        code(&report.api.title),
         figures(coverage)
     )
 }

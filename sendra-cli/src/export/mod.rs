@@ -14,11 +14,6 @@ use sendra_core::{Error, Result, campaign, coverage};
 use crate::flags::Exports;
 use crate::html;
 
-/// The word that reports have for a variant.
-pub fn word(variant: &impl serde::Serialize) -> String {
-    serde_json::json!(variant).as_str().unwrap_or_default().to_owned()
-}
-
 /// Fails if an output would replace a request file, as `--report tests/a.yaml tests/b.yaml` would by a slip.
 pub fn spare_inputs(outputs: &[PathBuf]) -> Result<()> {
     if let Some((_, twice)) = outputs.iter().enumerate().find(|(index, path)| outputs[..*index].contains(path)) {

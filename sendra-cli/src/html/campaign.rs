@@ -4,9 +4,9 @@ use maud::{Markup, html};
 use sendra_core::campaign::{Problem, Report, State};
 use sendra_core::text::count;
 
-use super::parts::{self, MOST_CARDS};
-use crate::export::word;
+use super::parts::{self, MAX_CARDS};
 use crate::terminal::campaign::acceptance;
+use crate::terminal::word;
 
 fn card(problem: &Problem) -> Markup {
     let sent = &problem.sent;
@@ -34,7 +34,7 @@ pub fn problems(report: &Report) -> Markup {
         .problems
         .chunk_by(|a, b| (a.fault.known, a.fault.kind.code) == (b.fault.known, b.fault.kind.code))
         .collect();
-    let each = (MOST_CARDS * 2).div_ceil(groups.len().max(2));
+    let each = (MAX_CARDS * 2).div_ceil(groups.len().max(2));
     html! {
         (parts::listing("The last requests in flight", report.last_in_flight.iter().map(|command| (command.clone(), String::new())).collect()))
         (parts::filter("problem-list", "Filter problems"))
@@ -67,9 +67,7 @@ pub fn not_checked(report: &Report) -> Markup {
     let untested = report.operations.iter().filter(|operation| operation.state != State::Tested).map(|operation| {
         (operation.operation.clone(), operation.reason.clone().unwrap_or("the run did not get to it".into()))
     });
-    let issues = report.document_issues.as_array().into_iter().flatten().map(|issue| {
-        (issue["location"].as_str().unwrap_or_default().into(), issue["message"].as_str().unwrap_or_default().into())
-    });
+    let issues = report.document_issues.iter().map(|issue| (issue.location.clone(), issue.message.clone()));
     html! {
         p.note { "None of this is a fault. It is what the verdict does not vouch for." }
         (parts::not_checked(&report.not_checked))

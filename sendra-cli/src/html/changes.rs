@@ -7,10 +7,10 @@ use sendra_core::drift::FailureInfo;
 use sendra_core::report::{Difference, RunReport, Verdict};
 use sendra_core::text::{cut, printable};
 
-use super::parts::{self, MOST_CARDS};
-use crate::export::word;
+use super::parts::{self, MAX_CARDS};
+use crate::terminal::word;
 
-const MOST_ROWS: usize = 5000;
+const MAX_ROWS: usize = 5000;
 
 pub fn risk_figures(counts: [usize; 3]) -> Vec<(String, &'static str)> {
     counts.map(|count| count.to_string()).into_iter().zip(["high risk", "medium risk", "low risk"]).collect()
@@ -75,7 +75,7 @@ pub fn failures(report: &RunReport) -> Markup {
     html! {
         (parts::listing("Files that were refused", report.refused.iter().map(|refused| (refused.file.clone(), refused.error.clone())).collect()))
         (parts::filter("failure-list", "Filter failures"))
-        div #failure-list { @for outcome in failed.iter().take(MOST_CARDS) {
+        div #failure-list { @for outcome in failed.iter().take(MAX_CARDS) {
             (card(&outcome.label, &format!("{}:{}", outcome.file, outcome.line.unwrap_or(1)), outcome.failure_info.as_ref(), failed.len() <= 3, html! {
                 @for text in outcome.problems().iter().take(10) { (problem(text)) }
                 @if let Some(diff) = outcome.snapshot.as_ref().and_then(|snapshot| snapshot.diff.as_ref()) { (side_by_side(diff)) }
@@ -83,28 +83,28 @@ pub fn failures(report: &RunReport) -> Markup {
                 (parts::reply(outcome.response.as_ref()))
             }))
         } }
-        (parts::more(failed.len(), MOST_CARDS))
+        (parts::more(failed.len(), MAX_CARDS))
     }
 }
 
 pub fn faults(report: &RunReport) -> Markup {
     let mut problems = BTreeMap::new();
-    report.faults.iter().for_each(|fault| {
+    for fault in &report.faults {
         problems
             .entry((fault.known, fault.kind.severity, fault.kind.code, &fault.operation, &fault.cause))
             .or_insert((fault, 0))
-            .1 += 1
-    });
+            .1 += 1;
+    }
     html! {
         (parts::filter("problem-list", "Filter problems"))
-        div #problem-list { @for (fault, times) in problems.values().take(MOST_CARDS) {
+        div #problem-list { @for (fault, times) in problems.values().take(MAX_CARDS) {
             @let outcome = fault.request.and_then(|index| report.requests.get(index));
             (parts::fault_card(fault, *times, html! {
                 @if let Some(outcome) = outcome { p { "Request file: " code { (outcome.file) } } (parts::reply(outcome.response.as_ref())) }
                 (parts::copyable("curl command", &fault.curl))
             }))
         } }
-        (parts::more(problems.len(), MOST_CARDS))
+        (parts::more(problems.len(), MAX_CARDS))
     }
 }
 
@@ -113,7 +113,7 @@ pub fn requests(report: &RunReport) -> Markup {
         (parts::filter("request-list", "Filter requests"))
         div.scroll.tall tabindex="0" { table.sortable #request-list {
             thead { tr { @for (name, is_number) in [("Verdict", false), ("Request", false), ("File", false), ("Status", true), ("ms", true)] { th.number[is_number] { button type="button" { (name) } } } } }
-            @for outcome in report.requests.iter().take(MOST_ROWS) { tbody data-row { tr {
+            @for outcome in report.requests.iter().take(MAX_ROWS) { tbody data-row { tr {
                 td { span.badge.low[outcome.verdict == Verdict::Passed].high[outcome.is_failure()] { (word(&outcome.verdict).replace('_', " ")) } }
                 td { (printable(&cut(&outcome.label, 120))) }
                 td.note { (cut(&outcome.file, 120)) }
@@ -121,7 +121,7 @@ pub fn requests(report: &RunReport) -> Markup {
                 td.number { @if let Some(response) = &outcome.response { (response.elapsed_ms) } }
             } } }
         } }
-        (parts::more(report.requests.len(), MOST_ROWS))
+        (parts::more(report.requests.len(), MAX_ROWS))
     }
 }
 
@@ -130,12 +130,12 @@ pub fn between_runs(difference: &Difference) -> Markup {
     changes.sort_by_key(|change| std::cmp::Reverse(change.failure_info.risk));
     html! {
         (parts::filter("change-list", "Filter changes"))
-        div #change-list { @for change in changes.iter().take(MOST_CARDS) {
+        div #change-list { @for change in changes.iter().take(MAX_CARDS) {
             (card(&change.label, &format!("{}, in {}", word(&change.change).replace('_', " "), change.file), Some(&change.failure_info), changes.len() <= 5, html! {
                 @for (kind, expectation) in change.assertions.iter().take(20) { (problem(&format!("{}: {expectation}", word(kind).replace('_', " ")))) }
                 @if let Some(diff) = &change.diff { (side_by_side(diff)) }
             }))
         } }
-        (parts::more(changes.len(), MOST_CARDS))
+        (parts::more(changes.len(), MAX_CARDS))
     }
 }

@@ -11,8 +11,8 @@ use serde_json::{Value, json};
 use super::parts;
 
 /// The bytes of schema trees that a page holds. Operations past this show their gaps alone.
-const MOST_TREE_BYTES: usize = 4_000_000;
-const MOST_OPERATIONS: usize = 3000;
+const MAX_TREE_BYTES: usize = 4_000_000;
+const MAX_OPERATIONS: usize = 3000;
 
 fn bar(figure: Figure) -> Markup {
     html! { span.bar role="img" aria-label={ (figure.percent) "%" } { span.full[figure.covered == figure.total] style={ "width:" (figure.percent) "%" } {} } }
@@ -71,7 +71,7 @@ fn trees(report: &Report) -> String {
         }
         let index = |((_, root), places): ((bool, &str), BTreeMap<&str, Vec<Value>>)| {
             let tree = json!([root, places]).to_string();
-            if !known.contains_key(&tree) && bytes < MOST_TREE_BYTES {
+            if !known.contains_key(&tree) && bytes < MAX_TREE_BYTES {
                 bytes += tree.len();
                 known.insert(tree.clone(), trees.len());
                 trees.push(tree.clone());
@@ -83,7 +83,7 @@ fn trees(report: &Report) -> String {
     let operations: Vec<_> = report
         .operations
         .iter()
-        .take(MOST_OPERATIONS)
+        .take(MAX_OPERATIONS)
         .map(|operation| {
             json!([
                 of_operation(&operation.rows),
@@ -97,9 +97,9 @@ fn trees(report: &Report) -> String {
 
 pub fn operations(report: &Report, run: Option<&campaign::Report>) -> Markup {
     let mut problems = HashMap::<&str, usize>::new();
-    run.iter()
-        .flat_map(|run| &run.problems)
-        .for_each(|problem| *problems.entry(&problem.fault.operation).or_default() += 1);
+    for problem in run.iter().flat_map(|run| &run.problems) {
+        *problems.entry(&problem.fault.operation).or_default() += 1;
+    }
     let columns = ["Requests", "2xx"]
         .into_iter()
         .chain(run.map(|_| ["5xx", "Problems"]).into_iter().flatten())
@@ -109,7 +109,7 @@ pub fn operations(report: &Report, run: Option<&campaign::Report>) -> Markup {
         (parts::filter("operation-list", "Filter operations"))
         div.scroll.tall tabindex="0" { table.sortable #operation-list {
             thead { tr { th { button type="button" { "Operation" } } @for name in columns { th.number { button type="button" { (name) } } } } }
-            @for (index, operation) in report.operations.iter().enumerate().take(MOST_OPERATIONS) { tbody data-row { tr.note[operation.excluded] {
+            @for (index, operation) in report.operations.iter().enumerate().take(MAX_OPERATIONS) { tbody data-row { tr.note[operation.excluded] {
                 td { button.expand type="button" data-operation=(index) aria-expanded="false" { span.method { (operation.method) } " " (cut(&operation.path, 160)) } span hidden { (cut(&operation.operation, 100)) } }
                 td.number { (parts::number(operation.requests)) }
                 td.number.zero[operation.successes == 0 && !operation.excluded] { (parts::number(operation.successes)) }
@@ -122,7 +122,7 @@ pub fn operations(report: &Report, run: Option<&campaign::Report>) -> Markup {
                 td.number { (bar(operation.summary.keywords)) " " (operation.summary.keywords.percent.floor()) "%" }
             } } }
         } }
-        (parts::more(report.operations.len(), MOST_OPERATIONS))
+        (parts::more(report.operations.len(), MAX_OPERATIONS))
         script #schemas type="application/json" { (PreEscaped(trees(report))) }
     }
 }

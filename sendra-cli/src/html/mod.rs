@@ -94,13 +94,14 @@ pub fn campaign(report: &sendra_core::campaign::Report, coverage: Option<&sendra
     let mut figures = vec![
         (parts::number(report.by_class().total()), "requests"),
         (format!("{reached} of {}", report.operations.len()), "operations reached"),
-        (report.server_errors["operationsAnsweringAny5xx"].to_string(), "answered 5xx"),
+        (report.server_errors.operations_answering_any_5xx.to_string(), "answered 5xx"),
     ];
     figures.extend(coverage_figures(coverage));
-    let when = report.created_at.as_str().and_then(|time| time.get(..16)).unwrap_or_default().replace('T', " ");
-    let note = report.stopped_because.clone().unwrap_or_else(|| {
-        format!("{}, {when} UTC, seed {}", report.api["baseUrl"].as_str().unwrap_or_default(), report.run["seed"])
-    });
+    let when = report.created_at.strftime("%Y-%m-%d %H:%M");
+    let note = report
+        .stopped_because
+        .clone()
+        .unwrap_or_else(|| format!("{}, {when} UTC, seed {}", report.api.base_url, report.run.seed));
     let mut sections = vec![
         section("Problems", !report.problems.is_empty() || report.server_died, || campaign::problems(report)),
         section("Timeline", report.by_class().total() > 0, || chart::timeline(report)),
@@ -109,7 +110,7 @@ pub fn campaign(report: &sendra_core::campaign::Report, coverage: Option<&sendra
     sections.push(section("Not checked", true, || campaign::not_checked(report)));
     page(
         &Banner {
-            subject: format!("campaign on {}", report.api["title"].as_str().unwrap_or_default()),
+            subject: format!("campaign on {}", report.api.title),
             verdict,
             is_pass: Some(is_pass),
             note,

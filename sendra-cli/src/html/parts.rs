@@ -5,10 +5,10 @@ use sendra_core::exchange::Headers;
 use sendra_core::report::{FaultReport, NotChecked, ResponseReport};
 use sendra_core::text::{cut, printable};
 
-use crate::export::word;
+use crate::terminal::word;
 
 /// Cards that are written in full. With the caps on their texts, this bounds the page.
-pub const MOST_CARDS: usize = 250;
+pub const MAX_CARDS: usize = 250;
 const LONGEST_BODY: usize = 1500;
 const LONGEST_COPY: usize = 6000;
 
@@ -86,8 +86,8 @@ pub fn listing(title: &str, items: Vec<(String, String)>) -> Markup {
         @if !items.is_empty() {
             details.card {
                 summary { span.title { (title) } span.count { (items.len()) } }
-                ul { @for (thing, remark) in items.iter().take(MOST_CARDS * 2) { li { code { (printable(&cut(thing, 200))) } " " (printable(&cut(remark, 400))) } } }
-                (more(items.len(), MOST_CARDS * 2))
+                ul { @for (thing, remark) in items.iter().take(MAX_CARDS * 2) { li { code { (printable(&cut(thing, 200))) } " " (printable(&cut(remark, 400))) } } }
+                (more(items.len(), MAX_CARDS * 2))
             }
         }
     }

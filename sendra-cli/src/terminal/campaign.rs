@@ -10,7 +10,7 @@ use sendra_core::text::{count, cut};
 use super::coverage::{limited_list, list};
 use super::{BOLD, DIM, GREEN, Out, PLAIN, RED, faults, say};
 
-const MOST_PROBLEMS: usize = 30;
+const MAX_PROBLEMS: usize = 30;
 
 pub fn acceptance(problem: &Problem) -> Option<&'static str> {
     problem
@@ -42,14 +42,14 @@ pub fn headline(report: &Report) -> (String, bool) {
         Verdict::NoErrorsFound => none.into(),
         Verdict::NothingTested => match report.shortfall().filter(|(kept_from, total)| kept_from < total) {
             Some((kept_from, total)) => {
-                let cause = if report.told_to_wait.is_null() { "refusals" } else { "a rate limit or refusals" };
+                let cause = if report.told_to_wait.is_none() { "refusals" } else { "a rate limit or refusals" };
                 format!("Too little was tested: {cause} kept the run from {kept_from} of {total} operations")
             }
             None => "Nothing was tested: no request was accepted".into(),
         },
         Verdict::NothingAnswered => format!(
             "Nothing answered at {} ({} without a reply)",
-            report.api["baseUrl"].as_str().unwrap_or_default(),
+            report.api.base_url,
             count(report.by_class().no_reply as usize, "request")
         ),
         Verdict::Unauthorized if !report.cut_short => {
@@ -68,7 +68,7 @@ fn problems(out: &mut Out, report: &Report, folder: &Path) {
         say!(out);
         say!(out, BOLD => count(new.len(), "distinct problem"), "{}:", if known.is_empty() { String::new() } else { format!(", beside {} in the baseline", known.len()) });
     }
-    for problem in new.iter().take(MOST_PROBLEMS) {
+    for problem in new.iter().take(MAX_PROBLEMS) {
         let fault = &problem.fault;
         say!(
             faults::heading(out.put(PLAIN, "  "), &fault.kind),
@@ -86,8 +86,8 @@ fn problems(out: &mut Out, report: &Report, folder: &Path) {
         ];
         say!(out, DIM => format!("    {}", notes.into_iter().flatten().collect::<Vec<_>>().join(", ")));
     }
-    if new.len() > MOST_PROBLEMS {
-        say!(out, DIM => format!("  ... and {} more, in the reports", new.len() - MOST_PROBLEMS));
+    if new.len() > MAX_PROBLEMS {
+        say!(out, DIM => format!("  ... and {} more, in the reports", new.len() - MAX_PROBLEMS));
     }
 }
 
@@ -121,8 +121,7 @@ pub fn summary(out: &mut Out, report: &Report, folder: &Path, caps: &settings::R
     let unreached = report.operations.iter().filter(|operation| operation.state == State::NotReached);
     let unreached = unreached.filter(|_| report.shard.is_none()).map(|operation| operation.operation.clone());
     list(out, "operations that the run ended before trying", unreached.collect());
-    let waits = report.told_to_wait["operations"].as_array().into_iter().flatten();
-    let waits = waits.filter_map(|wait| Some(wait["operation"].as_str()?.to_owned()));
+    let waits = report.told_to_wait.iter().flat_map(|told| &told.operations).map(|wait| wait.operation.clone());
     list(out, "operations that asked the run to wait, with 429 or Retry-After", waits.collect());
     list(
         out,
@@ -160,7 +159,7 @@ pub fn summary(out: &mut Out, report: &Report, folder: &Path, caps: &settings::R
         if replies.other > 0 { format!(", {} with a status of no class", replies.other) } else { String::new() }
     );
     let (crashed, failed) =
-        (&report.server_errors["operationsAnswering500"], &report.server_errors["operationsAnsweringAny5xx"]);
+        (&report.server_errors.operations_answering_500, &report.server_errors.operations_answering_any_5xx);
     say!(
         out,
         "{reached} of {} answered 2xx, {crashed} answered 500, {failed} answered some 5xx",
@@ -173,5 +172,7 @@ pub fn verdict(out: &mut Out, report: &Report) {
     let style = if is_pass { GREEN } else { RED };
     say!(out);
     say!(out, style => sentence);
-    report.stopped_because.iter().for_each(|cause| say!(out, "{cause}"));
+    if let Some(cause) = &report.stopped_because {
+        say!(out, "{cause}");
+    }
 }

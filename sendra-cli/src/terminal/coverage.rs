@@ -5,7 +5,7 @@ use sendra_core::text::{count, cut};
 
 use super::{BOLD, DIM, Out, say};
 
-const MOST_LISTED: usize = 10;
+const MAX_LISTED: usize = 10;
 
 fn fraction(figure: Figure) -> String {
     if figure.total == 0 { "-".into() } else { format!("{}/{}", figure.covered, figure.total) }
@@ -68,7 +68,7 @@ pub fn table(out: &mut Out, report: &Report) {
 }
 
 pub fn list(out: &mut Out, title: &str, lines: Vec<String>) {
-    limited_list(out, title, lines, MOST_LISTED);
+    limited_list(out, title, lines, MAX_LISTED);
 }
 
 pub fn limited_list(out: &mut Out, title: &str, lines: Vec<String>, most: usize) {
@@ -76,7 +76,9 @@ pub fn limited_list(out: &mut Out, title: &str, lines: Vec<String>, most: usize)
         say!(out);
         say!(out, BOLD => title, ":");
     }
-    lines.iter().take(most).for_each(|line| out.block(2, line));
+    for line in lines.iter().take(most) {
+        out.block(2, line);
+    }
     if lines.len() > most {
         say!(out, DIM => format!("  ... and {} more, which the JSON report lists", lines.len() - most));
     }

@@ -5,7 +5,7 @@ use sendra_core::report::Difference;
 use sendra_core::text::count;
 
 use super::{BOLD, DIM, GREEN, Out, RED, outcomes, say};
-use crate::export::word;
+use crate::terminal::word;
 
 pub fn headline(difference: &Difference) -> String {
     let at = |risk| difference.changes.iter().filter(|change| change.failure_info.risk == risk).count();
@@ -29,12 +29,13 @@ pub fn changes(out: &mut Out, difference: &Difference) {
             &change.failure_info,
         );
         say!(out);
-        change
-            .assertions
-            .iter()
-            .for_each(|(kind, expectation)| say!(out, "    {}: {expectation}", word(kind).replace('_', " ")));
+        for (kind, expectation) in &change.assertions {
+            say!(out, "    {}: {expectation}", word(kind).replace('_', " "));
+        }
         outcomes::assessment(out, &change.failure_info);
-        change.diff.iter().for_each(|diff| out.block(4, diff));
+        if let Some(diff) = &change.diff {
+            out.block(4, diff);
+        }
         say!(out);
     }
     let style = if difference.changes.is_empty() { GREEN } else { RED };

@@ -46,16 +46,18 @@ pub fn fault(out: &mut Out, indent: usize, fault: &FaultReport, series: Option<&
         indent + 2,
         &format!("{} - {} {} -> {status}\n{}", fault.operation, fault.method, cut(&fault.url, 200), fault.summary),
     );
-    fault.details.iter().take(caps.details_shown_per_fault).for_each(|detail| out.block(indent + 4, detail));
+    for detail in fault.details.iter().take(caps.details_shown_per_fault) {
+        out.block(indent + 4, detail);
+    }
     if let Some(more) = fault.details.len().checked_sub(caps.details_shown_per_fault).filter(|more| *more > 0) {
         out.block(indent + 4, &format!("... and {more} more"));
     }
-    series.iter().for_each(|step| {
+    if let Some(step) = &series {
         out.block(
             indent + 2,
             &format!("{step}; the command below sends this step alone, so it may not answer the same way"),
-        )
-    });
+        );
+    }
     let command = if fault.curl.len() > LONGEST_COMMAND {
         "(the curl command is too long to show here; the JSON report has it)"
     } else {
@@ -97,6 +99,7 @@ pub fn not_checked(out: &mut Out, list: &[NotChecked]) {
         say!(out);
         say!(out, BOLD => "not checked", ", and so no fault:");
     }
-    list.iter()
-        .for_each(|entry| say!(out, "  {:>6} x {}: {} ({})", entry.replies, entry.what, entry.why, entry.reason));
+    for entry in list {
+        say!(out, "  {:>6} x {}: {} ({})", entry.replies, entry.what, entry.why, entry.reason);
+    }
 }

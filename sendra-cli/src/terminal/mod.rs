@@ -5,6 +5,7 @@ pub mod campaign;
 pub mod coverage;
 pub mod diff;
 pub mod faults;
+pub mod live;
 pub mod outcomes;
 
 use std::fmt::Display;
@@ -34,7 +35,7 @@ macro_rules! say {
 pub(crate) use say;
 
 pub struct Out {
-    stream: BufWriter<Box<dyn Write>>,
+    stream: BufWriter<Box<dyn Write + Send>>,
     has_colour: bool,
     /// Nothing but spaces stands on the line so far.
     is_line_blank: bool,
@@ -43,9 +44,9 @@ pub struct Out {
 }
 
 impl Out {
-    fn new<S: anstream::stream::RawStream + anstream::stream::AsLockedWrite + 'static>(stream: S) -> Self {
+    fn new<S: anstream::stream::RawStream + anstream::stream::AsLockedWrite + Send + 'static>(stream: S) -> Self {
         let has_colour = anstream::AutoStream::choice(&stream) != anstream::ColorChoice::Never;
-        let stream: Box<dyn Write> =
+        let stream: Box<dyn Write + Send> =
             if has_colour { Box::new(anstream::AutoStream::auto(stream)) } else { Box::new(stream) };
         Self { stream: BufWriter::with_capacity(1 << 15, stream), has_colour, is_line_blank: true, state: Ok(()) }
     }
@@ -150,4 +151,9 @@ pub fn progress(template: &str) -> ProgressBar {
         bar.enable_steady_tick(Duration::from_millis(200));
     }
     bar
+}
+
+/// The word that reports have for a variant.
+pub fn word(variant: &impl serde::Serialize) -> String {
+    serde_json::json!(variant).as_str().unwrap_or_default().to_owned()
 }

@@ -10,7 +10,7 @@ use sendra_core::report::{Outcome, ResponseReport, RunReport, Summary, Verdict};
 use sendra_core::text::count;
 
 use super::{BOLD, DIM, GREEN, Out, PLAIN, RED, YELLOW, faults, say, warn};
-use crate::export::word;
+use crate::terminal::word;
 
 /// How much of each reply to show.
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -28,10 +28,9 @@ pub enum Mode {
 }
 
 fn message(out: &mut Out, mode: Mode, headers: &Headers, body: &str) {
-    headers
-        .iter()
-        .filter(|_| matches!(mode, Mode::Full | Mode::Headers))
-        .for_each(|(name, value)| say!(out, DIM => name, ": {value}"));
+    for (name, value) in headers.iter().filter(|_| matches!(mode, Mode::Full | Mode::Headers)) {
+        say!(out, DIM => name, ": {value}");
+    }
     if matches!(mode, Mode::Full | Mode::Body) && !body.is_empty() {
         if mode == Mode::Full {
             say!(out);
@@ -68,19 +67,22 @@ pub fn assessment(out: &mut Out, info: &FailureInfo) {
             if paths.len() > 8 { ", and more" } else { "" }
         );
     }
-    lists.reasons.iter().take(8).for_each(|reason| say!(out, "    {reason}"));
+    for reason in lists.reasons.iter().take(8) {
+        say!(out, "    {reason}");
+    }
 }
 
 fn checks(out: &mut Out, outcome: &Outcome, with_passes: bool) {
-    outcome
-        .assertions
-        .results
-        .iter()
-        .filter(|result| result.passed && with_passes)
-        .for_each(|result| say!(out, GREEN => "    ok", "  {}", result.expectation));
+    for result in outcome.assertions.results.iter().filter(|result| result.passed && with_passes) {
+        say!(out, GREEN => "    ok", "  {}", result.expectation);
+    }
     let problems = outcome.problems();
-    problems.iter().take(problems.len() - outcome.failing_faults.len()).for_each(|problem| out.block(4, problem));
-    outcome.failure_info.iter().for_each(|info| assessment(out, info));
+    for problem in problems.iter().take(problems.len() - outcome.failing_faults.len()) {
+        out.block(4, problem);
+    }
+    if let Some(info) = &outcome.failure_info {
+        assessment(out, info);
+    }
     if let Some(snapshot) = &outcome.snapshot {
         out.block(4, snapshot.diff.as_deref().unwrap_or_default());
         if !snapshot.not_compared.is_empty() {
@@ -89,23 +91,11 @@ fn checks(out: &mut Out, outcome: &Outcome, with_passes: bool) {
     }
 }
 
-fn printed(out: &mut Out, outcome: &Outcome) {
+pub fn printed(out: &mut Out, outcome: &Outcome) {
     if !outcome.printed.is_empty() {
         out.flush();
         Out::stderr().block(0, &outcome.printed.join("\n"));
     }
-}
-
-pub fn refusals(report: &RunReport) {
-    let mut chatter = Out::stderr();
-    report.refused.iter().for_each(|refused| say!(chatter, RED => "error", ": {}", refused.error));
-    report
-        .requests
-        .iter()
-        .filter(|outcome| outcome.attempts > 1)
-        .for_each(|outcome| say!(chatter, DIM => format!("{} took {} attempts", outcome.label, outcome.attempts)));
-    drop(chatter);
-    report.notes.iter().for_each(warn);
 }
 
 /// For `-o body` into a file or pipe: the bytes that came. A line break parts two bodies.
@@ -132,19 +122,15 @@ pub fn replies(out: &mut Out, report: &RunReport, mode: Mode, is_quiet: bool) {
         if let Some(request) = outcome.resolved.as_ref().filter(|_| mode != Mode::None) {
             (mode != Mode::Body).then(|| say!(out, BOLD => &request.method, " {}", request.url));
             message(out, mode, &request.headers, request.body.as_deref().unwrap_or_default());
-            outcome
-                .capture
-                .iter()
-                .flat_map(|capture| capture.values.keys())
-                .for_each(|name| say!(out, DIM => format!("captures {name}, shown from here on as CAPTURED-{name}")));
+            for name in outcome.capture.iter().flat_map(|capture| capture.values.keys()) {
+                say!(out, DIM => format!("captures {name}, shown from here on as CAPTURED-{name}"));
+            }
         }
         if let Some(response) = &outcome.response {
             let style = if response.status < 400 { GREEN } else { RED };
-            response
-                .redirects
-                .iter()
-                .filter(|_| mode == Mode::Full)
-                .for_each(|hop| say!(out, DIM => format!("{} -> {}", hop.status, hop.location)));
+            for hop in response.redirects.iter().filter(|_| mode == Mode::Full) {
+                say!(out, DIM => format!("{} -> {}", hop.status, hop.location));
+            }
             (!matches!(mode, Mode::Body | Mode::None)).then(|| say!(out, style => format!("{} {}", response.status, response.status_text), DIM => format!("  {} ms", response.elapsed_ms)));
             if is_exact {
                 exact_body(out, response, index + 1 == report.requests.len());
@@ -156,42 +142,42 @@ pub fn replies(out: &mut Out, report: &RunReport, mode: Mode, is_quiet: bool) {
     }
 }
 
-/// For `test`: a line for each request, and all that went wrong.
-pub fn results(out: &mut Out, report: &RunReport, mode: Mode, is_quiet: bool, caps: &sendra_core::settings::Report) {
-    let (mut file, mut shown) = (None, faults::Shown::new(caps));
-    for (index, outcome) in report.requests.iter().enumerate() {
-        printed(out, outcome);
-        let new_faults: Vec<_> = report.faults_of(index).iter().filter(|fault| shown.admits(fault)).collect();
-        if is_quiet && !outcome.is_failure() && new_faults.is_empty() {
-            continue;
-        }
-        if file.replace(&outcome.path) != Some(&outcome.path) {
-            say!(out, BOLD => &outcome.path);
-        }
-        let (style, verdict) = match outcome.verdict {
-            Verdict::Passed => (GREEN, "pass"),
-            Verdict::Failed => (RED, "FAIL"),
-            Verdict::NoResponse => (RED, "NO RESPONSE"),
-            Verdict::Skipped => (DIM, "skip"),
-            Verdict::WithoutAssertions => (YELLOW, "no checks"),
-        };
-        out.put(style, format_args!("  {verdict}")).put(PLAIN, format_args!("  {}", outcome.label));
-        outcome
-            .response
-            .iter()
-            .filter(|_| mode != Mode::None)
-            .for_each(|response| _ = out.put(DIM, format_args!("  {} in {} ms", response.status, response.elapsed_ms)));
-        outcome.line.iter().for_each(|line| _ = out.put(DIM, format_args!("  line {line}")));
-        outcome
-            .failure_info
-            .iter()
-            .filter(|_| outcome.verdict == Verdict::Failed)
-            .for_each(|info| risk(out.put(PLAIN, "  "), info));
-        outcome.failing_faults.iter().for_each(|code| _ = out.put(RED, format_args!("  F{code}")));
-        say!(out);
-        outcome.response.iter().for_each(|response| message(out, mode, &response.headers, &response.body));
-        checks(out, outcome, mode == Mode::Full);
-        new_faults.into_iter().for_each(|fault| faults::fault(out, 4, fault, None, caps));
+/// For `test`: the line of one request, and all that went wrong but its faults.
+pub fn result(out: &mut Out, outcome: &Outcome, mode: Mode) {
+    let (style, verdict) = match outcome.verdict {
+        Verdict::Passed => (GREEN, "pass"),
+        Verdict::Failed => (RED, "FAIL"),
+        Verdict::NoResponse => (RED, "NO RESPONSE"),
+        Verdict::Skipped => (DIM, "skip"),
+        Verdict::WithoutAssertions => (YELLOW, "no checks"),
+    };
+    out.put(style, format_args!("  {verdict}")).put(PLAIN, format_args!("  {}", outcome.label));
+    if mode != Mode::None
+        && let Some(response) = &outcome.response
+    {
+        out.put(DIM, format_args!("  {} in {} ms", response.status, response.elapsed_ms));
+    }
+    if let Some(line) = outcome.line {
+        out.put(DIM, format_args!("  line {line}"));
+    }
+    if outcome.verdict == Verdict::Failed
+        && let Some(info) = &outcome.failure_info
+    {
+        risk(out.put(PLAIN, "  "), info);
+    }
+    for code in &outcome.failing_faults {
+        out.put(RED, format_args!("  F{code}"));
+    }
+    say!(out);
+    if let Some(response) = &outcome.response {
+        message(out, mode, &response.headers, &response.body);
+    }
+    checks(out, outcome, mode == Mode::Full);
+}
+
+pub fn attempts(outcome: &Outcome) {
+    if outcome.attempts > 1 {
+        say!(Out::stderr(), DIM => format!("{} took {} attempts", outcome.label, outcome.attempts));
     }
 }
 

@@ -8,7 +8,7 @@ use serde_json::Value;
 use serde_json_path::JsonPath;
 
 use super::Mismatch;
-use super::check::{Answer, Asked, cached};
+use super::answer::{Answer, Asked, cached};
 use super::operator::{Expected, shown, typed};
 use crate::exchange::Response;
 use crate::limits::JSON_PATH_NESTING;

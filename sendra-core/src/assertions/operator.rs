@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use serde_json::Value;
 
 use super::Mismatch;
-use super::check::{Answer, Asked, pattern};
+use super::answer::{Answer, Asked, pattern};
 use crate::text::json::{brief, canonical, equal, type_name};
 use crate::text::{closest, cut, diff, long};
 

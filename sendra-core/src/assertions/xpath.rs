@@ -3,7 +3,7 @@
 use serde_json::Value;
 use sxd_xpath::{Context, Factory};
 
-use super::check::Asked;
+use super::answer::Asked;
 use super::operator::Expected;
 use crate::exchange::Response;
 use crate::limits::XPATH_BYTES;

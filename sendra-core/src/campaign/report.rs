@@ -2,12 +2,20 @@
 
 use std::collections::BTreeMap;
 
+use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::report_parts::{
+    ApiInfo, ByClass, CategoryCount, CoverageLevel, DictionaryFiles, EngineFigures, KeyNotGiven, Limits, Named,
+    PhaseReport, Replies, ReplyTotals, RunInfo, ServerErrors, SkippedOperation, StatusClassCount, ToldToWait, Totals,
+    Unauthorized,
+};
+use super::write_up_format::WriteUp;
 use crate::faults::Severity;
+use crate::openapi::Issue;
 use crate::report::{FaultReport, KindReport, NotChecked, RequestReport, ResponseReport, Shard};
-use crate::settings::Entry;
+use crate::settings::Setting;
 
 /// How a run ended. Of two that apply, the earlier here wins.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -33,54 +41,6 @@ pub enum Verdict {
     NoErrorsFound,
 }
 
-/// Replies by class of status.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
-#[expect(missing_docs, reason = "plain counts")]
-pub struct ByClass {
-    #[serde(rename = "2xx")]
-    pub success: u64,
-    #[serde(rename = "3xx")]
-    pub redirect: u64,
-    #[serde(rename = "4xx")]
-    pub refusal: u64,
-    #[serde(rename = "5xx")]
-    pub failure: u64,
-    #[serde(rename = "noReply")]
-    pub no_reply: u64,
-    /// Statuses of no class.
-    #[serde(default, skip_serializing_if = "crate::text::yaml::is_default")]
-    pub other: u64,
-}
-
-impl ByClass {
-    pub(super) fn add(&mut self, status: Option<u16>) {
-        *match status.map(|status| status / 100) {
-            None => &mut self.no_reply,
-            Some(2) => &mut self.success,
-            Some(4) => &mut self.refusal,
-            Some(5) => &mut self.failure,
-            Some(3) => &mut self.redirect,
-            Some(_) => &mut self.other,
-        } += 1;
-    }
-
-    pub(super) fn plus(self, other: Self) -> Self {
-        Self {
-            success: self.success + other.success,
-            redirect: self.redirect + other.redirect,
-            refusal: self.refusal + other.refusal,
-            failure: self.failure + other.failure,
-            no_reply: self.no_reply + other.no_reply,
-            other: self.other + other.other,
-        }
-    }
-
-    /// All requests.
-    pub fn total(self) -> u64 {
-        self.success + self.redirect + self.refusal + self.failure + self.no_reply + self.other
-    }
-}
-
 /// One stretch of the run.
 #[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -97,9 +57,9 @@ pub struct Interval {
 #[serde(rename_all = "camelCase")]
 #[expect(missing_docs, reason = "RESTest's keys")]
 pub struct Timeline {
-    pub started_at: Value,
-    pub budget: Value,
-    pub interval: jiff::SignedDuration,
+    pub started_at: Timestamp,
+    pub budget: SignedDuration,
+    pub interval: SignedDuration,
     pub intervals: Vec<Interval>,
 }
 
@@ -126,13 +86,6 @@ pub struct Refusal {
     pub sample: String,
     /// What to try.
     pub advice: String,
-}
-
-#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-#[expect(missing_docs, reason = "RESTest's keys")]
-pub struct Replies {
-    pub by_class: ByClass,
 }
 
 /// One operation.
@@ -201,7 +154,7 @@ pub struct Problem {
     pub reply: Option<ResponseReport>,
 }
 
-/// Things that the run created and did not remove.
+/// Resources that the run created and did not remove.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Leftover {
     /// The operation that created them.
@@ -223,8 +176,8 @@ pub struct OperationFaults {
     pub count: u64,
     pub written_in_full: u64,
     pub counted_only: u64,
-    pub first_seen_at: Value,
-    pub last_seen_at: Value,
+    pub first_seen_at: Timestamp,
+    pub last_seen_at: Timestamp,
 }
 
 /// The whole of `report.json`. The keys up to `findings` are RESTest's; `docs/campaigns.md` explains the others.
@@ -232,33 +185,33 @@ pub struct OperationFaults {
 #[serde(rename_all = "camelCase")]
 #[expect(missing_docs, reason = "the keys of the file")]
 pub struct Report {
-    pub tool: Value,
-    pub fault_catalogue: Value,
-    pub created_at: Value,
-    pub api: Value,
-    pub run: Value,
+    pub tool: Named,
+    pub fault_catalogue: Named,
+    pub created_at: Timestamp,
+    pub api: ApiInfo,
+    pub run: RunInfo,
     pub cut_short: bool,
     pub verdict: Verdict,
-    pub unauthorized: Value,
-    pub told_to_wait: Value,
-    pub totals: Value,
+    pub unauthorized: Option<Unauthorized>,
+    pub told_to_wait: Option<ToldToWait>,
+    pub totals: Totals,
     pub operations: Vec<OperationReport>,
-    pub skipped_operations: Vec<Value>,
-    pub document_issues: Value,
-    pub keys_not_given: Vec<Value>,
+    pub skipped_operations: Vec<SkippedOperation>,
+    pub document_issues: Vec<Issue>,
+    pub keys_not_given: Vec<KeyNotGiven>,
     pub not_checked: Vec<NotChecked>,
-    pub dictionaries: Value,
-    pub limits: Value,
-    pub settings: Vec<Entry>,
-    pub engine: Value,
-    pub phases: Vec<Value>,
+    pub dictionaries: DictionaryFiles,
+    pub limits: Limits,
+    pub settings: Vec<Setting>,
+    pub engine: EngineFigures,
+    pub phases: Vec<PhaseReport>,
     pub timeline: Timeline,
-    pub replies: Value,
-    pub server_errors: Value,
-    pub faults_by_category: Vec<Value>,
-    pub faults_by_status: Vec<Value>,
+    pub replies: ReplyTotals,
+    pub server_errors: ServerErrors,
+    pub faults_by_category: Vec<CategoryCount>,
+    pub faults_by_status: Vec<StatusClassCount>,
     pub faults_by_operation: Vec<OperationFaults>,
-    pub findings: Vec<Value>,
+    pub findings: Vec<WriteUp>,
     pub version: u64,
     pub problems: Vec<Problem>,
     pub stopped_because: Option<String>,
@@ -267,7 +220,7 @@ pub struct Report {
     pub still_waiting: Vec<String>,
     pub removed: u64,
     pub leftovers: Vec<Leftover>,
-    pub coverage: Value,
+    pub coverage: Option<CoverageLevel>,
     pub shard: Option<Shard>,
 }
 

@@ -2,10 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use serde_json::{Value, json};
-
-use super::write_up::with_kind;
-use super::{Interval, OperationFaults, Report, State, Verdict};
+use super::report::{Interval, OperationFaults, Report, State, Verdict};
+use super::report_parts::{CategoryCount, ReplyTotals, ServerErrors, SkippedOperation, StatusCount, Totals};
 use crate::Result;
 use crate::faults::{self, Severity};
 use crate::report::{Shard, Unjudged};
@@ -30,47 +28,62 @@ impl Report {
         let operations_with = |severity| of(severity).map(|row| &row.operation).collect::<BTreeSet<_>>().len();
         let kinds: BTreeSet<_> = rows.iter().map(|row| (row.kind.severity, row.kind.code)).collect();
         let count = |severity| of(Some(severity)).map(|row| row.count).sum::<u64>();
-        self.totals = json!({
-            "requests": by_class.total(), "operations": self.operations.iter().filter(|operation| operation.state == State::Tested).count(),
-            "faults": sum(&|row| row.count), "faultKinds": kinds.len(), "operationsWithFaults": operations_with(None),
-            "errors": count(Severity::Error), "warnings": count(Severity::Warning),
-            "operationsWithErrors": operations_with(Some(Severity::Error)), "operationsWithWarnings": operations_with(Some(Severity::Warning)),
-            "faultsWrittenInFull": sum(&|row| row.written_in_full), "faultsCountedOnly": sum(&|row| row.counted_only),
-            "elapsed": self.totals["elapsed"], "problems": self.problems.len(),
-        });
-        let category = |kind: &faults::Kind| {
-            with_kind(
-                kind,
-                json!({"descriptiveName": kind.descriptive_name, "testCaseLabel": kind.test_case_label, "advice": kind.advice, "count": sum(&|row| row.count * u64::from(row.kind.code == kind.code))}),
-            )
+        self.totals = Totals {
+            requests: by_class.total(),
+            operations: self.operations.iter().filter(|operation| operation.state == State::Tested).count(),
+            faults: sum(&|row| row.count),
+            fault_kinds: kinds.len(),
+            operations_with_faults: operations_with(None),
+            errors: count(Severity::Error),
+            warnings: count(Severity::Warning),
+            operations_with_errors: operations_with(Some(Severity::Error)),
+            operations_with_warnings: operations_with(Some(Severity::Warning)),
+            faults_written_in_full: sum(&|row| row.written_in_full),
+            faults_counted_only: sum(&|row| row.counted_only),
+            elapsed: self.totals.elapsed,
+            problems: self.problems.len(),
+        };
+        let category = |kind: &faults::Kind| CategoryCount {
+            category: kind.into(),
+            advice: kind.advice.into(),
+            count: sum(&|row| row.count * u64::from(row.kind.code == kind.code)),
         };
         self.faults_by_category = kinds.iter().filter_map(|(_, code)| faults::kind(*code)).map(category).collect();
         let mut statuses = BTreeMap::<u16, u64>::new();
-        self.operations
-            .iter()
-            .flat_map(|operation| &operation.statuses)
-            .for_each(|(status, count)| *statuses.entry(*status).or_default() += count);
+        for (status, count) in self.operations.iter().flat_map(|operation| &operation.statuses) {
+            *statuses.entry(*status).or_default() += count;
+        }
         let mut commonest: Vec<_> = statuses.into_iter().collect();
         commonest.sort_by_key(|(_, count)| std::cmp::Reverse(*count));
         let listed = self.setting("report.commonestStatusCodesListed").as_u64().unwrap_or(10) as usize;
-        let commonest: Vec<_> = commonest
-            .into_iter()
-            .take(listed)
-            .map(|(status, count)| json!({"status": status, "count": count}))
-            .collect();
-        self.replies = json!({"total": by_class.total() - by_class.no_reply, "withNothingWrong": self.replies["withNothingWrong"], "byClass": by_class, "commonest": commonest});
+        let commonest: Vec<_> =
+            commonest.into_iter().take(listed).map(|(status, count)| StatusCount { status, count }).collect();
+        self.replies = ReplyTotals {
+            total: by_class.total() - by_class.no_reply,
+            with_nothing_wrong: self.replies.with_nothing_wrong,
+            by_class,
+            commonest,
+        };
         let answering = |statuses: std::ops::Range<u16>| {
             self.operations
                 .iter()
                 .filter(|operation| operation.statuses.range(statuses.clone()).next().is_some())
                 .count()
         };
-        self.server_errors = json!({"operationsAnswering500": answering(500..501), "operationsAnsweringAny5xx": answering(500..600), "countedOver": "replies", "distinctBy": "operation"});
+        self.server_errors = ServerErrors {
+            operations_answering_500: answering(500..501),
+            operations_answering_any_5xx: answering(500..600),
+            counted_over: "replies".into(),
+            distinct_by: "operation".into(),
+        };
         self.skipped_operations = self
             .operations
             .iter()
             .filter(|operation| operation.state == State::CouldNotBeTested)
-            .map(|operation| json!({"operation": operation.operation, "reason": operation.reason}))
+            .map(|operation| SkippedOperation {
+                operation: operation.operation.clone(),
+                reason: operation.reason.clone(),
+            })
             .collect();
         let failing = self
             .problems
@@ -115,7 +128,7 @@ impl Report {
                 _ if self.shard.is_some_and(|shard| !shard.holds(index)) => continue,
                 State::Tested if got_through => false,
                 State::Tested if !lacks_an_id => true,
-                State::NotReached if !self.told_to_wait.is_null() => true,
+                State::NotReached if self.told_to_wait.is_some() => true,
                 _ => continue,
             };
             total += 1;
@@ -140,7 +153,7 @@ impl Report {
             }
             whole.absorb(shard);
         }
-        (whole.shard, whole.coverage) = (None, Value::Null);
+        (whole.shard, whole.coverage) = (None, None);
         whole.derive();
         Ok(whole)
     }
@@ -149,7 +162,9 @@ impl Report {
         for (own, other) in self.operations.iter_mut().zip(other.operations) {
             (own.requests, own.replies.by_class) =
                 (own.requests + other.requests, own.replies.by_class.plus(other.replies.by_class));
-            other.statuses.into_iter().for_each(|(status, count)| *own.statuses.entry(status).or_default() += count);
+            for (status, count) in other.statuses {
+                *own.statuses.entry(status).or_default() += count;
+            }
             own.refusal = own.refusal.take().or(other.refusal).filter(|_| own.replies.by_class.success == 0);
             own.redirects_as_declared |= other.redirects_as_declared;
             if other.state < own.state {
@@ -174,19 +189,14 @@ impl Report {
                 );
             },
         );
-        let add =
-            |own: &mut Value, other: &Value| *own = (own.as_u64().unwrap_or(0) + other.as_u64().unwrap_or(0)).into();
         join(
             &mut self.faults_by_status,
             other.faults_by_status,
-            |row| format!("{} {}", row["code"], row["statusClass"]),
-            |own, other| own.get_mut("count").into_iter().for_each(|count| add(count, &other["count"])),
+            |row| (row.kind.code, row.status_class.clone()),
+            |own, other| own.count += other.count,
         );
-        for (own, other, key) in
-            [(&mut self.replies, &other.replies, "withNothingWrong"), (&mut self.engine, &other.engine, "requestsSent")]
-        {
-            own.get_mut(key).into_iter().for_each(|count| add(count, &other[key]));
-        }
+        self.replies.with_nothing_wrong += other.replies.with_nothing_wrong;
+        self.engine.requests_sent += other.engine.requests_sent;
         for (own, other) in self.timeline.intervals.iter_mut().zip(other.timeline.intervals) {
             *own = Interval {
                 by_class: own.by_class.plus(other.by_class),
@@ -195,9 +205,11 @@ impl Report {
             };
         }
         let mut unjudged = Unjudged::default();
-        [&self.not_checked, &other.not_checked].into_iter().for_each(|list| unjudged.add_all(list));
+        for list in [&self.not_checked, &other.not_checked] {
+            unjudged.add_all(list);
+        }
         self.not_checked = unjudged.list();
-        if self.told_to_wait.is_null() {
+        if self.told_to_wait.is_none() {
             self.told_to_wait = other.told_to_wait;
         }
         self.findings.append(&mut other.findings);

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
-use super::Report;
+use super::report::Report;
 
 impl Report {
     /// The report in the shared format, version 0.8.0. Each problem's file is a test case.
@@ -41,10 +41,9 @@ impl Report {
                 text.lines().filter(|line| line.strip_prefix("  ").unwrap_or(line).starts_with("method: ")).count()
             })
             .sum();
-        let elapsed =
-            serde_json::from_value::<jiff::SignedDuration>(self.totals["elapsed"].clone()).unwrap_or_default();
+        let elapsed = self.totals.elapsed;
         json!({
-            "schemaVersion": "0.8.0", "toolName": self.tool["name"], "toolVersion": self.tool["version"], "creationTime": self.created_at,
+            "schemaVersion": "0.8.0", "toolName": self.tool.name, "toolVersion": self.tool.version, "creationTime": self.created_at,
             "totalTests": saved.len(), "executionTimeInSeconds": elapsed.as_secs(),
             "faults": {"totalNumber": faults.len(), "foundFaults": faults},
             "problemDetails": {"rest": {"outputHttpCalls": calls, "evaluatedHttpCalls": self.by_class().total(), "endpointIds": endpoints, "coveredHttpStatus": statuses}},

@@ -1,121 +1,134 @@
-//! One fault in full, as an entry of `findings`.
-
-use std::time::{Duration, SystemTime};
+//! Writes one fault up in full, with its request, its reply and how the request came about.
 
 use base64::prelude::*;
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use super::Campaign;
+use super::report_parts::{duration, instant, status_class};
+use super::setup::Setup;
+use super::write_up_format::{
+    Answer, Interaction, KeptBody, Mutation, Origin, SentBody, SentParameter, SentRequest, Sequence, TestCase, WriteUp,
+};
 use crate::coverage::Root;
-use crate::exchange::{Exchange, Headers, Stage};
-use crate::faults::{Fault, Kind};
-use crate::generate::{Draft, Purpose};
-use crate::report::{FaultReport, KindReport};
+use crate::exchange::{Exchange, Headers, Intent, Redactor, Stage};
+use crate::faults::Fault;
+use crate::generate::Draft;
+use crate::report::FaultReport;
+use crate::text::json;
 
-pub(super) fn instant(time: SystemTime) -> Value {
-    json!(jiff::Timestamp::try_from(time).unwrap_or_default())
-}
-
-pub(super) fn duration(time: Duration) -> Value {
-    json!(jiff::SignedDuration::try_from(time).unwrap_or_default())
-}
-
-pub(super) fn status_class(status: Option<u16>) -> String {
-    status.map_or("noReply".into(), |class| format!("{class}xx"))
-}
-
-/// The keys that name a kind, followed by `more`.
-pub(super) fn with_kind(kind: &Kind, more: Value) -> Value {
-    let mut all = json!(KindReport::from(kind));
-    all.as_object_mut().zip(more.as_object()).into_iter().for_each(|(all, more)| all.extend(more.clone()));
-    all
-}
-
-fn body(headers: &Headers, bytes: &[u8], most: usize) -> Value {
-    let mut body = json!({"mediaType": headers.get("content-type").unwrap_or_default()});
-    match std::str::from_utf8(bytes) {
-        Ok(text) => body["text"] = text[..text.floor_char_boundary(most)].into(),
-        Err(_) => body["base64"] = BASE64_STANDARD.encode(&bytes[..bytes.len().min(most)]).into(),
+pub(super) fn write_up(setup: &Setup, fault: &Fault, draft: &Draft, exchange: &Exchange) -> WriteUp {
+    let (exchange, redactor) = setup.masked(exchange);
+    let max_bytes = setup.settings().report.most_body_bytes_kept;
+    let report = FaultReport::new(fault, &setup.operation(draft.operation).name, &exchange, &redactor);
+    let sent = &exchange.request;
+    let outcome = match &exchange.reply {
+        Ok(response) => Answer::Answered {
+            status: response.status,
+            status_text: response.status_text().into(),
+            protocol: "HTTP/1.1".into(),
+            headers: response.headers.clone(),
+            body: kept(&response.headers, response.body(), max_bytes),
+        },
+        Err(none) => Answer::Failed {
+            reason: none.reason.clone(),
+            timed_out_waiting_for: (none.stage == Stage::TimedOut).then(|| "reply".into()),
+        },
+    };
+    let id = format!("{:016x}", json::hash(&(exchange.sent_at, &sent.url)));
+    let body = sent.body.as_ref().map(|bytes| kept(&sent.headers, bytes, max_bytes));
+    WriteUp {
+        category: fault.kind.into(),
+        context: report.cause,
+        operation: report.operation,
+        summary: report.summary,
+        details: report.details,
+        curl: report.curl,
+        status: report.status,
+        status_class: status_class(report.status.map(|status| status / 100)),
+        interaction: Interaction {
+            test_case: test_case(setup, id.clone(), draft, &redactor),
+            id,
+            sent_at: instant(exchange.sent_at),
+            elapsed: duration(exchange.elapsed),
+            request: SentRequest {
+                method: sent.method.clone(),
+                url: sent.url.clone(),
+                headers: sent.headers.clone(),
+                body,
+            },
+            outcome,
+        },
     }
-    if bytes.len() > most {
-        body["wireLength"] = bytes.len().into();
+}
+
+fn kept(headers: &Headers, bytes: &[u8], max_bytes: usize) -> KeptBody {
+    let mut body = KeptBody {
+        media_type: headers.get("content-type").unwrap_or_default().to_owned(),
+        wire_length: (bytes.len() > max_bytes).then_some(bytes.len()),
+        ..KeptBody::default()
+    };
+    match std::str::from_utf8(bytes) {
+        Ok(text) => body.text = Some(text[..text.floor_char_boundary(max_bytes)].to_owned()),
+        Err(_) => body.base64 = Some(BASE64_STANDARD.encode(&bytes[..bytes.len().min(max_bytes)])),
     }
     body
 }
 
-impl Campaign {
-    pub(super) fn write_up(&self, fault: &Fault, draft: &Draft, exchange: &Exchange) -> Value {
-        let ((exchange, redactor), most) = (self.masked(exchange), self.settings().report.most_body_bytes_kept);
-        let report = FaultReport::new(fault, &self.operation(draft.operation).name, &exchange, &redactor);
-        let sent = &exchange.request;
-        let mut request = json!({"method": sent.method, "url": sent.url, "headers": sent.headers});
-        sent.body.iter().for_each(|bytes| request["body"] = body(&sent.headers, bytes, most));
-        let outcome = match &exchange.reply {
-            Ok(got) => {
-                json!({"kind": "answered", "status": got.status, "statusText": got.status_text(), "protocol": "HTTP/1.1", "headers": got.headers, "body": body(&got.headers, got.body(), most)})
-            }
-            Err(none) if none.stage == Stage::TimedOut => {
-                json!({"kind": "failed", "reason": none.reason, "timedOutWaitingFor": "reply"})
-            }
-            Err(none) => json!({"kind": "failed", "reason": none.reason}),
-        };
-        let id = format!("{:016x}", crate::text::json::hash(&(exchange.sent_at, &sent.url)));
-        let mut test_case = self.test_case(&id, draft, most);
-        redactor.json(&mut test_case);
-        let mut finding = json!({
-            "category": with_kind(fault.kind, json!({"descriptiveName": fault.kind.descriptive_name, "testCaseLabel": fault.kind.test_case_label})),
-            "context": report.cause, "operation": report.operation, "summary": report.summary, "details": report.details, "curl": report.curl,
-            "status": report.status, "statusClass": status_class(report.status.map(|status| status / 100)),
-            "interaction": {"id": id, "sentAt": instant(exchange.sent_at), "elapsed": duration(exchange.elapsed), "testCase": test_case, "request": request, "outcome": outcome},
-        });
-        finding.as_object_mut().into_iter().for_each(|keys| keys.retain(|_, value| !value.is_null()));
-        finding
+fn origin(setup: &Setup, draft: &Draft, root: Root) -> Origin {
+    if draft.touched.iter().any(|(own, _)| *own == root) {
+        return Origin::Generated { source: "changed on purpose".into() };
     }
+    if let Some(step) = draft.link_at(root, &[]).and_then(|link| link.known.source.as_ref()) {
+        let from = setup.operation(step.draft.operation).name.clone();
+        return Origin::Derived { from, description: "taken from an earlier exchange".into() };
+    }
+    match draft.origins.iter().rfind(|(own, _)| *own == root).map_or("random", |(_, source)| source) {
+        stated @ ("enumeration" | "example" | "default") => Origin::Declared { stated: stated.into() },
+        source => Origin::Generated { source: source.into() },
+    }
+}
 
-    fn test_case(&self, id: &str, draft: &Draft, most: usize) -> Value {
-        let operation = self.operation(draft.operation);
-        let origin = |root: Root| match (
-            draft.link_at(root, &[]).and_then(|link| link.known.source.as_ref()),
-            draft.origins.iter().rfind(|(own, _)| *own == root),
-        ) {
-            _ if draft.touched.iter().any(|(own, _)| *own == root) => {
-                json!({"kind": "generated", "source": "changed on purpose"})
-            }
-            (Some(step), _) => {
-                json!({"kind": "derived", "from": self.operation(step.draft.operation).name, "description": "taken from an earlier exchange"})
-            }
-            (_, Some((_, stated @ ("enumeration" | "example" | "default")))) => {
-                json!({"kind": "declared", "stated": stated})
-            }
-            (_, source) => json!({"kind": "generated", "source": source.map_or("random", |(_, source)| source)}),
-        };
-        let sized = |value: &Value| {
-            if value.to_string().len() > most { crate::text::json::brief(value).into() } else { value.clone() }
-        };
-        let given = operation
-            .parameters
-            .iter()
-            .zip(&draft.parameters)
-            .enumerate()
-            .filter_map(|(index, (parameter, value))| Some((index, parameter, value.as_ref()?)));
-        let parameters: Vec<_> = given.map(|(index, parameter, value)| json!({"name": parameter.name, "in": parameter.location.name().to_uppercase(), "value": sized(value), "origin": origin(Root::Parameter(index))})).collect();
-        let intent = match draft.purpose {
-            Purpose::Succeed => "acceptable",
-            Purpose::Break(_) => "refusalExpected",
-            Purpose::Push => "pushing",
-            Purpose::Observe => "unknown",
-        };
-        let mut case = json!({"id": id, "operation": operation.name, "parameters": parameters, "intent": intent});
-        if let Some((media, value)) = &draft.body {
-            case["body"] = json!({"mediaType": operation.bodies[*media].media_type, "value": sized(value), "origin": origin(Root::Body)});
+fn test_case(setup: &Setup, id: String, draft: &Draft, redactor: &Redactor) -> TestCase {
+    let operation = setup.operation(draft.operation);
+    let shown = |value: &Value| {
+        let is_long = value.to_string().len() > setup.settings().report.most_body_bytes_kept;
+        let mut value = if is_long { json::brief(value).into() } else { value.clone() };
+        redactor.json(&mut value);
+        value
+    };
+    let mut parameters = Vec::new();
+    for (index, parameter) in operation.parameters.iter().enumerate() {
+        if let Some(value) = &draft.parameters[index] {
+            parameters.push(SentParameter {
+                name: parameter.name.clone(),
+                location: parameter.location.name().to_uppercase(),
+                value: shown(value),
+                origin: origin(setup, draft, Root::Parameter(index)),
+            });
         }
-        if let Purpose::Break(breach) = &draft.purpose {
-            let location = breach.place.split(['.', '[']).next().unwrap_or_default().to_uppercase();
-            case["mutation"] = json!({"of": operation.name, "operator": breach.operator, "in": location, "path": breach.place, "description": format!("{}: {}", breach.keyword, breach.how)});
-        }
-        if let Some(series) = draft.series {
-            case["sequence"] = json!({"shape": series, "step": draft.after.len() + 1, "follows": draft.after.last().map(|step| &self.operation(step.draft.operation).name), "description": draft.remark});
-        }
-        case
     }
+    let intent = match draft.intent {
+        Intent::Acceptable => "acceptable",
+        Intent::Broken(_) => "refusalExpected",
+        Intent::Pushing => "pushing",
+        Intent::Unknown => "unknown",
+    };
+    let body = draft.body.as_ref().map(|(media, value)| SentBody {
+        media_type: operation.bodies[*media].media_type.clone(),
+        value: shown(value),
+        origin: origin(setup, draft, Root::Body),
+    });
+    let mutation = draft.violation().map(|violation| Mutation {
+        of: operation.name.clone(),
+        operator: violation.operator.into(),
+        location: violation.place.split(['.', '[']).next().unwrap_or_default().to_uppercase(),
+        path: violation.place.clone(),
+        description: redactor.masked(&format!("{}: {}", violation.keyword, violation.how)),
+    });
+    let sequence = draft.series.map(|series| Sequence {
+        shape: series.into(),
+        step: draft.after.len() + 1,
+        follows: draft.after.last().map(|step| setup.operation(step.draft.operation).name.clone()),
+        description: redactor.masked(&draft.remark),
+    });
+    TestCase { id, operation: operation.name.clone(), parameters, intent: intent.into(), body, mutation, sequence }
 }

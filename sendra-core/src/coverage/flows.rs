@@ -1,4 +1,4 @@
-//! Operation flows: a thing is created, and that same thing is then read, listed, updated or deleted.
+//! Operation flows: a resource is created, and that same resource is then read, listed, updated or deleted.
 
 use std::sync::atomic::AtomicU8;
 use std::sync::atomic::Ordering::Relaxed;
@@ -30,9 +30,9 @@ pub(super) struct Flows {
 struct Creator {
     possible: [bool; 4],
     done: AtomicU8,
-    /// The operations that create the parent of its things.
+    /// The operations that create the parent of its resources.
     parents: Vec<usize>,
-    /// Members that may identify one of its things.
+    /// Members that may identify one of its resources.
     members: Vec<String>,
     created: Mutex<[FxHashSet<u64>; 2]>,
 }
@@ -43,7 +43,7 @@ impl Creator {
         self.created.lock().iter().any(|generation| generation.contains(&key))
     }
 
-    /// The identifiers of the things in a reply, which may be wrapped or listed.
+    /// The identifiers of the resources in a reply, which may be wrapped or listed.
     fn identifiers(&self, value: &Value, depth: usize, found: &mut Vec<String>) {
         let own = value
             .as_object()
@@ -53,12 +53,11 @@ impl Creator {
         let before = found.len();
         found.extend(own.map(|(_, member)| crate::text::path_segment(&text(member)).into_owned()));
         if found.len() == before && depth < 3 {
-            value
-                .as_array()
-                .into_iter()
-                .flatten()
-                .chain(value.as_object().into_iter().flat_map(|map| map.values()))
-                .for_each(|inner| self.identifiers(inner, depth + 1, found));
+            for inner in
+                value.as_array().into_iter().flatten().chain(value.as_object().into_iter().flat_map(|map| map.values()))
+            {
+                self.identifiers(inner, depth + 1, found);
+            }
         }
     }
 }
@@ -119,7 +118,9 @@ impl Flows {
         let values = operation.path_values(exchange.request.url_parts().1).unwrap_or_default();
         let in_reply = |creator: &Creator| {
             let mut found = Vec::new();
-            response.json().inspect(|body| creator.identifiers(body, 0, &mut found)).ok();
+            if let Ok(body) = response.json() {
+                creator.identifiers(body, 0, &mut found);
+            }
             found
         };
         if creates
@@ -153,7 +154,7 @@ impl Flows {
         }
     }
 
-    /// Whether the values of a path name a thing that this operation created.
+    /// Whether the values of a path name a resource that this operation created.
     fn is_of(&self, document: &Document, creator: usize, values: &[&str]) -> bool {
         let parents = values.get(..document.resource(creator).slots.len());
         parents.zip(values.last()).is_some_and(|(parents, id)| self.creators[creator].knows(parents, id))

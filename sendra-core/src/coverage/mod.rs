@@ -17,7 +17,7 @@ pub(crate) use tally::Root;
 use tally::{Key, Tally};
 
 /// Distinct unmatched requests that are listed one by one.
-const MOST_UNMATCHED: usize = 1000;
+const MAX_UNMATCHED: usize = 1000;
 
 /// The coverage of one document so far. Its memory does not grow with the traffic.
 pub struct Coverage {
@@ -79,7 +79,7 @@ impl Coverage {
         }
         let mut unmatched = self.unmatched.lock();
         let key = (request.method.clone(), crate::text::cut(path, 200).into_owned());
-        let key = if unmatched.len() < MOST_UNMATCHED || unmatched.contains_key(&key) {
+        let key = if unmatched.len() < MAX_UNMATCHED || unmatched.contains_key(&key) {
             key
         } else {
             ("*".into(), "(others)".into())

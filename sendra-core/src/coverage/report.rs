@@ -25,7 +25,7 @@ pub enum Kind {
     Status,
     /// A property of a reply.
     ResponseProperty,
-    /// Creating a thing, then using it.
+    /// Creating a resource, then using it.
     Flow,
     /// Any other keyword of a request.
     Keyword,
@@ -45,7 +45,7 @@ const CRITERIA: [(u8, &str, Kind); 8] = [
     (7, "operation flows", Kind::Flow),
 ];
 
-/// One thing that tests can reach.
+/// One goal that tests can reach.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Row {
     /// What it is about.
@@ -294,7 +294,9 @@ impl Report {
 
     /// The report without secrets, which the path of an unmatched request may hold.
     pub(crate) fn masked(mut self, redactor: &crate::exchange::Redactor) -> Self {
-        self.unmatched.iter_mut().for_each(|entry| redactor.text(&mut entry.path));
+        for entry in &mut self.unmatched {
+            redactor.text(&mut entry.path);
+        }
         self
     }
 
@@ -315,16 +317,14 @@ impl Report {
             own.successes += other.successes;
             own.excluded &= other.excluded;
             own.undocumented_statuses.extend(other.undocumented_statuses);
-            own.rows
-                .iter_mut()
-                .zip(other.rows)
-                .for_each(|(own, other)| (own.kept, own.broken) = (own.kept || other.kept, own.broken || other.broken));
+            for (own, other) in own.rows.iter_mut().zip(other.rows) {
+                (own.kept, own.broken) = (own.kept || other.kept, own.broken || other.broken);
+            }
         }
         let mut unmatched = BTreeMap::new();
-        self.unmatched
-            .into_iter()
-            .chain(other.unmatched)
-            .for_each(|entry| *unmatched.entry((entry.method, entry.path)).or_default() += entry.count);
+        for entry in self.unmatched.into_iter().chain(other.unmatched) {
+            *unmatched.entry((entry.method, entry.path)).or_default() += entry.count;
+        }
         Ok(Self::new(
             self.title,
             self.operations,

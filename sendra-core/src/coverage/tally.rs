@@ -9,9 +9,8 @@ use parking_lot::Mutex;
 use serde_json::Value;
 
 use super::report::{Kind, OperationReport, Row};
-use crate::exchange::Response;
-use crate::exchange::StatusPattern;
 use crate::exchange::media::{self, Syntax};
+use crate::exchange::{Response, StatusPattern};
 use crate::openapi::{Document, Inputs, Location, Operation, Received, Style, closest_media};
 use crate::schema::{Class, Direction, Id, Mode, Rule, Schemas, Site, Types};
 
@@ -41,13 +40,13 @@ pub(super) enum Key {
 }
 
 /// What is needed to name a row when it is reported.
-struct Entry {
+struct Counter {
     marks: AtomicU8,
     site: Option<(usize, bool)>,
 }
 
 pub(super) struct Tally {
-    entries: IndexMap<Key, Entry, rustc_hash::FxBuildHasher>,
+    entries: IndexMap<Key, Counter, rustc_hash::FxBuildHasher>,
     sites: Vec<Site>,
     requests: AtomicU64,
     successes: AtomicU64,
@@ -87,7 +86,9 @@ impl Tally {
             if reply.status.is_none_or(|status| (400..600).any(|code| status.matches(code))) {
                 tally.add(Key::Error);
             }
-            (0..reply.headers.len()).for_each(|header| tally.add(Key::Header(index, header)));
+            for header in 0..reply.headers.len() {
+                tally.add(Key::Header(index, header));
+            }
             let has_body = operation.method != "HEAD" && !matches!(reply.status, Some(StatusPattern::Code(204 | 304)));
             for content in reply.content.iter().filter(|_| has_body) {
                 tally.add(Key::ResponseType(media::essence(&content.media_type).to_ascii_lowercase()));
@@ -101,7 +102,7 @@ impl Tally {
     }
 
     fn add(&mut self, key: Key) {
-        self.entries.entry(key).or_insert(Entry { marks: 0.into(), site: None });
+        self.entries.entry(key).or_insert(Counter { marks: 0.into(), site: None });
     }
 
     fn add_root(&mut self, root: Root, required: bool) {
@@ -132,7 +133,7 @@ impl Tally {
             for rule in schemas.rules(&site, direction).into_iter().filter(can_travel).chain(properties) {
                 self.entries
                     .entry(Key::Keyword(root, site.node, Some(rule)))
-                    .or_insert(Entry { marks: 0.into(), site: Some((self.sites.len(), as_text)) });
+                    .or_insert(Counter { marks: 0.into(), site: Some((self.sites.len(), as_text)) });
             }
             self.sites.push(site);
         }
@@ -158,11 +159,9 @@ impl Tally {
             formats: !is_reply,
             ..Mode::new(if is_reply { Direction::Response } else { Direction::Request })
         };
-        schemas
-            .check(schema, value, mode)
-            .hits
-            .iter()
-            .for_each(|hit| self.mark(&Key::Keyword(root, hit.node, Some(hit.rule)), hit.kept));
+        for hit in &schemas.check(schema, value, mode).hits {
+            self.mark(&Key::Keyword(root, hit.node, Some(hit.rule)), hit.kept);
+        }
     }
 
     fn presence(&self, root: Root, present: bool) {
@@ -183,7 +182,9 @@ impl Tally {
         let schemas = &document.schemas;
         for (index, (parameter, value)) in operation.parameters.iter().zip(&inputs.parameters).enumerate() {
             self.presence(Root::Parameter(index), value.is_some());
-            value.iter().for_each(|value| self.trace(schemas, Root::Parameter(index), parameter.schema, value));
+            if let Some(value) = value {
+                self.trace(schemas, Root::Parameter(index), parameter.schema, value);
+            }
         }
         self.presence(Root::Body, !matches!(inputs.body, Received::Nothing));
         if let Received::Value(index, _) | Received::Opaque(index) | Received::Malformed(index) = inputs.body {
@@ -212,7 +213,7 @@ impl Tally {
                 self.mark(
                     &Key::Header(index, position),
                     schemas.check(header.schema, value, Mode::new(Direction::Response)).valid,
-                )
+                );
             });
         }
         let content_type = response.headers.get("content-type").unwrap_or_default();
@@ -251,7 +252,7 @@ impl Tally {
         document: &Document,
         operation: &Operation,
         key: &Key,
-        entry: &Entry,
+        entry: &Counter,
     ) -> (Kind, String, String, Option<Class>) {
         let name = |root: Root| match root {
             Root::Parameter(index) => {

@@ -5,9 +5,9 @@ use std::cell::LazyCell;
 use rustc_hash::FxHashMap;
 use serde_json::{Map, Value};
 
+use super::element_types::ElementTypes;
 use super::noise::Marks;
 use super::pairing::{Pairing, Step, elements};
-use super::usual::Usual;
 use super::{Assessment, Category, Guide, Rating, Risk, note};
 use crate::schema::{Direction, Mode};
 use crate::text::json::{equal, fingerprint, push_member, type_name};
@@ -35,7 +35,7 @@ fn allows(guide: Guide, value: &Value) -> bool {
         let is_valid = |formats| {
             schemas.check(id, &long::rounded(value), Mode { formats, ..Mode::new(Direction::Response) }).valid
         };
-        is_valid(true) || (super::snapshot::has_stand_in(value) && (value.is_string() || is_valid(false)))
+        is_valid(true) || (super::portable::has_stand_in(value) && (value.is_string() || is_valid(false)))
     })
 }
 
@@ -43,8 +43,8 @@ fn allows(guide: Guide, value: &Value) -> bool {
 #[derive(Clone, Copy)]
 struct Place<'a, 'v> {
     guide: Guide<'a>,
-    /// Within two elements that may be different things: what all the old elements had here.
-    usual: Option<&'a Usual<'v>>,
+    /// Within two elements that may be different resources: what all the old elements had here.
+    usual: Option<&'a ElementTypes<'v>>,
     /// Only the structure counts.
     is_quiet: bool,
 }
@@ -57,7 +57,7 @@ impl Place<'_, '_> {
 
     fn item(self) -> Self {
         let guide = self.guide.map(|(schemas, id)| (schemas, schemas.item(id)));
-        Self { guide, usual: self.usual.and_then(Usual::item), ..self }
+        Self { guide, usual: self.usual.and_then(ElementTypes::item), ..self }
     }
 }
 
@@ -117,7 +117,7 @@ impl<'v> Walk<'_, 'v> {
         }
         let (rules, guide) = (self.marks.of_both(old, new), place.guide);
         place.is_quiet |= rules.ignored;
-        let is_usual = |usual: &Usual| usual.has_type_of(new) || usual.is_only_null();
+        let is_usual = |usual: &ElementTypes| usual.has_type_of(new) || usual.is_only_null();
         match (old, new) {
             (Value::Object(_), Value::Object(_)) if rules.keyed => self.lists(old, new, place.member("")),
             (Value::Object(old), Value::Object(new)) => self.members(old, new, place),
@@ -126,7 +126,7 @@ impl<'v> Walk<'_, 'v> {
                 if !allows(guide, new) && allows(guide, old) { self.forbidden() } else { self.changed(place) }
             }
             _ if (old.is_null() || new.is_null()) && is_nullable(guide) && allows(guide, new) => {
-                self.found(Risk::Medium, Category::SchemaUnchanged, |lists| &mut lists.type_changes)
+                self.found(Risk::Medium, Category::SchemaUnchanged, |lists| &mut lists.type_changes);
             }
             _ => self.retyped(),
         }
@@ -137,12 +137,12 @@ impl<'v> Walk<'_, 'v> {
         for (name, before) in old {
             self.at(Ok(name), |walk| match new.get(name) {
                 Some(after) if after.is_null() && !before.is_null() && is_optional(place.guide, name) => {
-                    walk.found(Risk::Medium, Category::SchemaUnchanged, |lists| &mut lists.type_changes)
+                    walk.found(Risk::Medium, Category::SchemaUnchanged, |lists| &mut lists.type_changes);
                 }
                 Some(after) => walk.values(before, after, place.member(name)),
                 None if place.usual.is_some_and(|usual| !usual.always_has(name)) => walk.changed(place),
                 None if is_optional(place.guide, name) => {
-                    walk.found(Risk::Medium, Category::SchemaUnchanged, |lists| &mut lists.removed_fields)
+                    walk.found(Risk::Medium, Category::SchemaUnchanged, |lists| &mut lists.removed_fields);
                 }
                 None => {
                     removed.insert(fingerprint(before), name);
@@ -170,18 +170,21 @@ impl<'v> Walk<'_, 'v> {
         if old.len() != new.len() || (!rules.unordered && !rules.keyed && pairing.is_reordered()) {
             self.changed(place);
         }
-        let own = LazyCell::new(|| Usual::of(old.iter().map(|(_, value)| *value)));
+        let own = LazyCell::new(|| ElementTypes::of(old.iter().map(|(_, value)| *value)));
         let among_strangers = || Place { usual: place.usual.or_else(|| Some(&*own)), ..place };
         let kept_the_schema = LazyCell::new(|| old.iter().all(|(_, value)| allows(place.guide, value)));
         for &(before, after, is_sure) in &pairing.pairs {
             self.at(new[after].0, |walk| {
-                walk.values(old[before].1, new[after].1, if is_sure { place } else { among_strangers() })
+                walk.values(old[before].1, new[after].1, if is_sure { place } else { among_strangers() });
             });
         }
         for (step, value) in pairing.new.iter().map(|&at| new[at]) {
-            self.at(step, |walk| match allows(place.guide, value) || !*kept_the_schema {
-                true => walk.newcomer(value, among_strangers()),
-                false => walk.forbidden(),
+            self.at(step, |walk| {
+                if allows(place.guide, value) || !*kept_the_schema {
+                    walk.newcomer(value, among_strangers());
+                } else {
+                    walk.forbidden();
+                }
             });
         }
     }

@@ -66,7 +66,11 @@ impl<'a> Concealer<'a> {
                     *value = text.into();
                 }
             }
-            Value::Array(items) => items.iter_mut().for_each(|item| self.json(name, item)),
+            Value::Array(items) => {
+                for item in items.iter_mut() {
+                    self.json(name, item);
+                }
+            }
             Value::Object(members) => {
                 let concealed = std::mem::take(members).into_iter().map(|(mut name, mut member)| {
                     self.json(&name, &mut member);
@@ -111,7 +115,9 @@ fn each_scalar(value: &mut Value, path: &mut String, visit: &mut impl FnMut(&str
     match value {
         Value::Array(items) => {
             path.push_str("[*]");
-            items.iter_mut().for_each(|item| each_scalar(item, path, visit));
+            for item in items.iter_mut() {
+                each_scalar(item, path, visit);
+            }
         }
         Value::Object(members) => {
             for (name, mut member) in std::mem::take(members) {
@@ -144,7 +150,11 @@ fn each_place(reply: &mut Reply, visit: &mut impl FnMut(&str, &mut Value)) {
     }
     match &mut reply.body {
         Body::Json(value) => each_scalar(value, &mut "$".into(), visit),
-        Body::Text(lines) => lines.iter_mut().for_each(|line| on_text("parts of the body", line)),
+        Body::Text(lines) => {
+            for line in lines.iter_mut() {
+                on_text("parts of the body", line);
+            }
+        }
         Body::Sha256(_) => {}
     }
 }

@@ -98,10 +98,18 @@ impl Noise {
         fn blank(value: &mut Value, marks: &Marks, is_ignored: bool) {
             let is_ignored = is_ignored || marks.of(value).ignored;
             match value {
-                Value::Array(items) => items.iter_mut().for_each(|item| blank(item, marks, is_ignored)),
-                Value::Object(map) => map.values_mut().for_each(|member| blank(member, marks, is_ignored)),
+                Value::Array(items) => {
+                    for item in items.iter_mut() {
+                        blank(item, marks, is_ignored);
+                    }
+                }
+                Value::Object(map) => {
+                    for member in map.values_mut() {
+                        blank(member, marks, is_ignored);
+                    }
+                }
                 _ if is_ignored && !value.is_null() => {
-                    *value = format!("(any {})", crate::text::json::type_name(value)).into()
+                    *value = format!("(any {})", crate::text::json::type_name(value)).into();
                 }
                 _ => {}
             }
@@ -110,11 +118,13 @@ impl Noise {
             return Cow::Borrowed(reply);
         }
         let mut reply = reply.clone();
-        reply
+        for (_, value) in reply
             .headers
             .iter_mut()
             .filter(|(name, _)| self.ignore_headers.iter().any(|rule| rule.eq_ignore_ascii_case(name)))
-            .for_each(|(_, value)| *value = "(any)".into());
+        {
+            *value = "(any)".into();
+        }
         if let super::Body::Json(value) = &mut reply.body {
             let marks = self.marks([value, &Value::Null], &mut vec![]);
             blank(value, &marks, false);

@@ -20,7 +20,7 @@ pub(super) fn elements(value: &Value) -> Vec<Element<'_>> {
 
 /// Positions in the two lists. Elements that stayed as and where they were are left out.
 pub(super) struct Pairing {
-    /// In the order of the new list, each with whether the two are surely the same thing.
+    /// In the order of the new list, each with whether the two are surely the same resource.
     pub pairs: Vec<(usize, usize, bool)>,
     /// Those without a partner, in order.
     pub new: Vec<usize>,

@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::portable::portable;
 use super::volatile::Evidence;
-use super::{Body, Concealer, FailureInfo, Noise, Reply, masked};
+use super::{Body, Concealer, FailureInfo, Noise, Reply};
 use crate::exchange::{Exchange, Response, is_safe_method, media};
-use crate::text::json::each_leaf;
 use crate::text::yaml::is_default;
 
 /// The content of a snapshot file.
@@ -74,73 +74,35 @@ impl TryFrom<Written> for Snapshot {
 }
 
 impl Snapshot {
-    /// `twin` is a second reply to the same request, and `variables` are the values that the file captured or drew.
+    /// `second` is another reply to the same request, and `variables` are the values that the file captured or drew.
     /// Also gives how the two still differ under the rules.
     pub(crate) fn learn(
         reply: Reply,
-        (exchange, twin): (&Exchange, Option<&Response>),
+        (exchange, second): (&Exchange, Option<&Response>),
         (variables, given): (&[String], &Noise),
         concealer: &Concealer,
     ) -> (Self, Option<FailureInfo>) {
         let origin = exchange.request.url_parts().0;
-        let is_write = twin.is_none() && !is_safe_method(&exchange.request.method);
-        // A twin of another kind, such as a rate limit's refusal, tells nothing of the first reply.
-        let is_alike = |twin: &&Response| {
-            let media_type = twin.headers.get("content-type").unwrap_or_default();
-            twin.status == reply.status && media::essence(media_type) == media::essence(reply.content_type())
+        let is_write = second.is_none() && !is_safe_method(&exchange.request.method);
+        // A second reply of another kind, such as a rate limit's refusal, tells nothing of the first reply.
+        let is_alike = |second: &&Response| {
+            let media_type = second.headers.get("content-type").unwrap_or_default();
+            second.status == reply.status && media::essence(media_type) == media::essence(reply.content_type())
         };
-        let twin = twin.filter(is_alike).map(|twin| {
+        let second = second.filter(is_alike).map(|second| {
             // An equal body has nothing to teach, and a large one is costly to parse.
-            let is_same = exchange.response().is_some_and(|first| first.body() == twin.body());
-            let head = Response::new(twin.status, twin.headers.clone(), "");
-            let mut twin = portable(if is_same { &head } else { twin }, origin);
-            concealer.conceal(&mut twin);
-            (twin, is_same)
+            let is_same = exchange.response().is_some_and(|first| first.body() == second.body());
+            let head = Response::new(second.status, second.headers.clone(), "");
+            let mut second = portable(if is_same { &head } else { second }, origin);
+            concealer.conceal(&mut second);
+            (second, is_same)
         });
-        let twin_body = twin.as_ref().filter(|(_, is_same)| !is_same).map(|(twin, _)| twin);
-        let twin_headers = twin.as_ref().map(|(twin, _)| &twin.headers);
+        let second_body = second.as_ref().filter(|(_, is_same)| !is_same).map(|(second, _)| second);
+        let second_headers = second.as_ref().map(|(second, _)| &second.headers);
         let now = jiff::Timestamp::try_from(exchange.sent_at).unwrap_or_default();
-        let noise = Evidence { twin_body, twin_headers, given, variables, is_write, now }.learn(&reply);
-        let unexplained = twin_body.and_then(|twin| super::compare(&reply, twin, &given.with(&noise), None).change);
+        let noise = Evidence { second_body, second_headers, given, variables, is_write, now }.learn(&reply);
+        let unexplained =
+            second_body.and_then(|second| super::compare(&reply, second, &given.with(&noise), None).change);
         (Self { noise, reply }, unexplained)
     }
-}
-
-const ORIGIN: &str = "{{origin}}";
-const HOST: &str = "{{host}}";
-
-/// Whether [`portable`] has replaced a part of a value, whose format can then no longer be judged.
-pub(super) fn has_stand_in(value: &Value) -> bool {
-    match value {
-        Value::String(text) => text.contains(ORIGIN) || text.contains(HOST) || masked::has_stand_in(text),
-        Value::Array(items) => items.iter().any(has_stand_in),
-        Value::Object(map) => map.values().any(has_stand_in),
-        _ => false,
-    }
-}
-
-/// A reply without what ties it to one server.
-pub(crate) fn portable(response: &Response, origin: &str) -> Reply {
-    let mut reply = Reply::of(response);
-    let host = origin.rsplit('/').next().unwrap_or_default();
-    let clean = |text: &mut String| {
-        // A host without a port may well be a word that the reply has for other reasons.
-        if !host.is_empty() && text.len() >= host.len() && text.contains(host) {
-            *text = text.replace(origin, ORIGIN).replace(if host.contains(':') { host } else { origin }, HOST);
-        }
-    };
-    reply.headers.values_mut().for_each(clean);
-    match &mut reply.body {
-        Body::Json(value) => {
-            each_leaf(value, &mut |leaf| {
-                if let Value::String(text) = leaf {
-                    clean(text);
-                }
-            });
-            value.sort_all_objects();
-        }
-        Body::Text(lines) => masked::change_lines(lines, clean),
-        Body::Sha256(_) => {}
-    }
-    reply
 }

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::Value;
 
-use super::{Noise, Reply, twins};
+use super::{Noise, Reply, noise_learning};
 use crate::resources;
 use crate::text::json::{is_scalar, push_member, text};
 
@@ -36,22 +36,22 @@ type Places = BTreeMap<String, Place>;
 struct Place {
     /// Some element has a recent time or a new id here, so any may.
     is_fresh: bool,
-    has_steady_values: bool,
+    has_stable_values: bool,
     /// The exact paths of the values that the file captured or drew.
     holding_run_values: BTreeSet<String>,
 }
 
 impl Place {
     fn varies_everywhere(&self) -> bool {
-        self.is_fresh || !self.has_steady_values || self.holding_run_values.len() > MAX_SINGLED_OUT
+        self.is_fresh || !self.has_stable_values || self.holding_run_values.len() > MAX_SINGLED_OUT
     }
 }
 
 /// What is known about a reply beside its own content.
 pub(super) struct Evidence<'a> {
     /// Of a second reply to the same request.
-    pub twin_body: Option<&'a Reply>,
-    pub twin_headers: Option<&'a BTreeMap<String, String>>,
+    pub second_body: Option<&'a Reply>,
+    pub second_headers: Option<&'a BTreeMap<String, String>>,
     /// The user's own rules.
     pub given: &'a Noise,
     /// What the file captured or drew at random.
@@ -64,9 +64,9 @@ pub(super) struct Evidence<'a> {
 impl Evidence<'_> {
     pub fn learn(&self, reply: &Reply) -> Noise {
         let (tree, mut paths) = (reply.tree(), BTreeSet::new());
-        let seen_to_vary = match (&tree, self.twin_body.map(|twin| (twin, twin.tree()))) {
-            (Some(first), Some((_, Some(second)))) => twins::learn(first, &second, self.given),
-            (None, Some((twin, None))) if twin.body != reply.body => {
+        let seen_to_vary = match (&tree, self.second_body.map(|second| (second, second.tree()))) {
+            (Some(first), Some((_, Some(second)))) => noise_learning::learn(first, &second, self.given),
+            (None, Some((second, None))) if second.body != reply.body => {
                 Noise { ignore: vec!["$".into()], ..Noise::default() }
             }
             _ => Noise::default(),
@@ -84,7 +84,7 @@ impl Evidence<'_> {
             }
         }
         let differs = |name: &str, value: &String| {
-            self.twin_headers.and_then(|headers| headers.get(name)).is_some_and(|other| other != value)
+            self.second_headers.and_then(|headers| headers.get(name)).is_some_and(|other| other != value)
         };
         let headers = reply.headers.iter().filter(|(name, value)| {
             differs(name, value)
@@ -130,7 +130,7 @@ impl Evidence<'_> {
                     let text = text(value);
                     place.is_fresh = self.is_fresh(name, &text);
                     if !self.holds_run_value(name, &text) {
-                        place.has_steady_values = true;
+                        place.has_stable_values = true;
                     } else if place.holding_run_values.len() <= MAX_SINGLED_OUT {
                         place.holding_run_values.insert(at.exact.clone());
                     }
@@ -143,12 +143,12 @@ impl Evidence<'_> {
 
     /// A filter that finds an element of a list without an order, by text of its own that will stay.
     fn filter_for(&self, element: &Value) -> String {
-        let steady = resources::TELLING_APART.iter().chain(&["title"]).find_map(|name| {
+        let stable = resources::TELLING_APART.iter().chain(&["title"]).find_map(|name| {
             let text = element.get(name)?.as_str()?;
             (!self.holds_run_value(name, text) && !self.is_fresh(name, text))
                 .then(|| format!("?@.{name} == {}", element[name]))
         });
-        steady.unwrap_or("*".into())
+        stable.unwrap_or("*".into())
     }
 
     fn is_fresh(&self, name: &str, text: &str) -> bool {

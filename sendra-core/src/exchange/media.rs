@@ -37,12 +37,16 @@ pub fn parameter<'a>(media_type: &'a str, name: &str) -> Option<&'a str> {
 pub fn syntax(media_type: &str) -> Syntax {
     let (kind, subtype) = essence(media_type).split_once('/').unwrap_or_default();
     let suffix = subtype.rsplit('+').next().unwrap_or_default();
-    match () {
-        () if suffix.eq_ignore_ascii_case("json") => Syntax::Json,
-        () if suffix.eq_ignore_ascii_case("xml") => Syntax::Xml,
-        () if subtype.eq_ignore_ascii_case("x-www-form-urlencoded") => Syntax::Form,
-        () if kind.eq_ignore_ascii_case("multipart") => Syntax::Multipart,
-        () => Syntax::Plain,
+    if suffix.eq_ignore_ascii_case("json") {
+        Syntax::Json
+    } else if suffix.eq_ignore_ascii_case("xml") {
+        Syntax::Xml
+    } else if subtype.eq_ignore_ascii_case("x-www-form-urlencoded") {
+        Syntax::Form
+    } else if kind.eq_ignore_ascii_case("multipart") {
+        Syntax::Multipart
+    } else {
+        Syntax::Plain
     }
 }
 

@@ -4,6 +4,7 @@ mod address;
 mod curl;
 pub mod har;
 mod headers;
+mod mask;
 pub mod media;
 pub(crate) mod multipart;
 pub(crate) mod named;
@@ -22,10 +23,11 @@ use serde_json::Value;
 
 pub(crate) use address::{last_segment, split_url};
 pub use headers::{Header, Headers};
-pub(crate) use redact::labelled_mask;
-pub use redact::{MASK, Redactor};
+pub use mask::MASK;
+pub(crate) use mask::{is_short, labelled_mask};
+pub use redact::Redactor;
 pub use secrets::Secret;
-pub(crate) use secrets::Secrets;
+pub(crate) use secrets::{GrowingRedactor, Secrets};
 pub use status::StatusPattern;
 
 /// A request ready to send: nothing in it is a template any more.

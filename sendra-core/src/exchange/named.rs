@@ -73,7 +73,9 @@ impl Search {
         match value {
             Value::Array(items) => {
                 let singular = name.strip_suffix('s').filter(|singular| names_secret(singular)).unwrap_or(name);
-                items.iter().for_each(|item| self.json(singular, item));
+                for item in items {
+                    self.json(singular, item);
+                }
             }
             Value::Object(members) => {
                 // As in `{"token": {"value": "…"}}` and `{"name": "DB_PASSWORD", "value": "…"}`.

@@ -4,21 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::sync::Arc;
 
-use aho_corasick::AhoCorasick;
+use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use serde_json::Value;
 
-use super::secrets::{SHORTEST, is_credential_header};
+use super::mask::{MASK, SHORTEST, is_credential_header};
 use super::spellings::spellings;
-use super::{Exchange, Headers, Prepared, Response, Secrets, named};
+use super::{Exchange, Headers, Prepared, Response, named};
+use crate::exchange::is_short;
 use crate::text::{ELLIPSIS, json, long};
-
-/// What stands in place of a secret. A dot and the secret's name may follow it.
-pub const MASK: &str = "REDACTED-AUTH";
-
-/// The mask of a secret that has a name, by which two of them can be told apart.
-pub(crate) fn labelled_mask(name: &str) -> String {
-    format!("{MASK}.{}", name.replace(|c: char| !c.is_ascii_alphanumeric() && !"-._~".contains(c), "_"))
-}
 
 /// Finds some secrets in all their spellings.
 struct Finder {
@@ -36,7 +29,9 @@ impl Finder {
             all.extend(spellings(secret).into_iter().map(|spelling| (spelling, mask.clone())));
         }
         let (spellings, masks): (Vec<_>, Vec<_>) = all.into_iter().unzip();
-        let automaton = if spellings.is_empty() { None } else { AhoCorasick::new(&spellings).ok() };
+        // A DFA takes far longer to build, and most finders see little text.
+        let build = || AhoCorasick::builder().kind(Some(AhoCorasickKind::NoncontiguousNFA)).build(&spellings).ok();
+        let automaton = if spellings.is_empty() { None } else { build() };
         Some(Arc::new(Self { automaton: automaton?, spellings, masks }))
     }
 
@@ -58,6 +53,16 @@ impl Redactor {
         Self { is_active: true, finders: Finder::new(secrets).into_iter().collect(), places: places.into() }
     }
 
+    /// One that masks what any of these does. The last one knows all the places.
+    pub(super) fn joined<'a>(layers: impl Iterator<Item = &'a Self>) -> Self {
+        let mut joined = Self::empty();
+        for layer in layers {
+            joined.finders.extend_from_slice(&layer.finders);
+            joined.places = layer.places.clone();
+        }
+        joined
+    }
+
     /// One that knows no secret yet.
     pub(crate) fn empty() -> Self {
         Self { is_active: true, ..Self::default() }
@@ -66,7 +71,7 @@ impl Redactor {
     /// One that masks these too.
     pub(crate) fn with(&self, secrets: &[String]) -> Self {
         let is_known = |secret: &String| self.finders.iter().any(|finder| finder.first_from(secret) == Some(secret));
-        let new = secrets.iter().filter(|secret| self.is_active && !Secrets::is_short(secret) && !is_known(secret));
+        let new = secrets.iter().filter(|secret| self.is_active && !is_short(secret) && !is_known(secret));
         let mut wider = self.clone();
         wider.finders.extend(Finder::new(new.map(|secret| (secret.as_str(), MASK))));
         wider
@@ -147,9 +152,15 @@ impl Redactor {
             _ if self.finders.is_empty() => {}
             Value::String(text) => self.text(text),
             Value::Number(_) if self.is_in(&json::text(value)) => *value = self.masked(&json::text(value)).into(),
-            Value::Array(items) => items.iter_mut().for_each(|item| self.json(item)),
+            Value::Array(items) => {
+                for item in items.iter_mut() {
+                    self.json(item);
+                }
+            }
             Value::Object(map) => {
-                map.values_mut().for_each(|item| self.json(item));
+                for item in map.values_mut() {
+                    self.json(item);
+                }
                 if map.keys().any(|key| self.is_in(key)) {
                     *map = std::mem::take(map).into_iter().map(|(key, item)| (self.masked(&key), item)).collect();
                 }
@@ -161,9 +172,9 @@ impl Redactor {
     /// Masks what an assertion expected and found. `subject` is its header's name or its path.
     pub(crate) fn assertion_values(&self, subject: Option<&str>, values: [&mut Value; 2]) {
         let is_secret_place = self.is_active && subject.is_some_and(|name| name.eq_ignore_ascii_case("set-cookie"));
-        values.into_iter().for_each(|value| {
+        for value in values {
             if is_secret_place && !value.is_null() { *value = MASK.into() } else { self.json(value) }
-        });
+        }
     }
 
     /// Masks a body. JSON stays JSON: only what is inside its strings changes, and a number becomes a string.
@@ -236,7 +247,9 @@ impl Redactor {
     pub fn request(&self, request: &mut Prepared) {
         self.url(&mut request.url);
         self.headers(&mut request.headers);
-        request.body.iter_mut().for_each(|body| self.bytes(body));
+        if let Some(body) = &mut request.body {
+            self.bytes(body);
+        }
     }
 
     /// Masks a reply.
@@ -288,6 +301,7 @@ impl Exchange {
 
 #[cfg(test)]
 mod tests {
+    use crate::exchange::Secrets;
     use base64::prelude::*;
 
     use super::*;

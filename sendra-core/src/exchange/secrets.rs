@@ -2,16 +2,17 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
+use std::ops::Range;
 
+use indexmap::IndexMap;
 use parking_lot::RwLock;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::mask::is_credential_header;
 use super::{MASK, Redactor, named};
+use crate::exchange::is_short;
 use crate::text::{is_distinctive, is_plain_word, json, sounds_secret};
-
-/// A shorter secret would match by chance, so it is masked only where it was put.
-pub(super) const SHORTEST: usize = 4;
 
 /// Text that debug output cannot show.
 #[derive(Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize, schemars::JsonSchema)]
@@ -26,8 +27,8 @@ impl fmt::Debug for Secret {
 
 #[derive(Default)]
 struct Known {
-    /// Each secret with its mask.
-    values: BTreeMap<String, String>,
+    /// Each secret with its mask, in the order in which they were met.
+    values: IndexMap<String, String>,
     /// Lower-case names of the headers and query parameters where secrets were put.
     places: BTreeSet<String>,
 }
@@ -43,7 +44,7 @@ impl Secrets {
 
     /// Notes a secret with a mask of its own. Of one that is JSON, each value is a secret too.
     pub fn add_as(&self, value: &str, mask: &str) {
-        if Self::is_short(value) || self.0.read().values.contains_key(value) {
+        if is_short(value) || self.0.read().values.contains_key(value) {
             return;
         }
         self.0.write().values.insert(value.to_owned(), mask.to_owned());
@@ -57,8 +58,16 @@ impl Secrets {
     /// Notes each string and number in a value.
     pub fn add_values_of(&self, value: &Value) {
         match value {
-            Value::Array(items) => items.iter().for_each(|item| self.add_values_of(item)),
-            Value::Object(members) => members.values().for_each(|member| self.add_values_of(member)),
+            Value::Array(items) => {
+                for item in items {
+                    self.add_values_of(item);
+                }
+            }
+            Value::Object(members) => {
+                for member in members.values() {
+                    self.add_values_of(member);
+                }
+            }
             Value::String(_) | Value::Number(_) => self.add(&json::text(value)),
             Value::Bool(_) | Value::Null => {}
         }
@@ -103,11 +112,6 @@ impl Secrets {
         }
     }
 
-    /// Whether a secret is too short to be masked by its value.
-    pub fn is_short(value: &str) -> bool {
-        value.chars().nth(SHORTEST - 1).is_none()
-    }
-
     /// Whether other data will not hold this secret by chance, as it may well hold `admin`.
     pub fn is_unmistakable(value: &str) -> bool {
         is_distinctive(value) && !is_plain_word(value)
@@ -121,6 +125,19 @@ impl Secrets {
             || known.values.keys().any(|secret| value.contains(secret))
     }
 
+    /// For what is compared or committed, which must not depend on whether another file's password is a plain word.
+    pub fn redactor_for_unmistakable(&self) -> Redactor {
+        self.redactor_for(0..usize::MAX, true)
+    }
+
+    fn redactor_for(&self, range: Range<usize>, only_unmistakable: bool) -> Redactor {
+        let known = self.0.read();
+        let in_range = known.values[range.start..range.end.min(known.values.len())].iter();
+        let wanted = in_range.filter(|(value, _)| !only_unmistakable || Self::is_unmistakable(value));
+        let sorted: BTreeMap<_, _> = wanted.map(|(value, mask)| (value.as_str(), mask.as_str())).collect();
+        Redactor::new(sorted.into_iter(), known.places.clone())
+    }
+
     /// Changes whenever a secret is added.
     pub fn generation(&self) -> usize {
         let known = self.0.read();
@@ -129,21 +146,45 @@ impl Secrets {
 
     /// A redactor for the secrets known now.
     pub fn redactor(&self) -> Redactor {
-        self.redactor_for(|_| true)
-    }
-
-    /// For what is compared or committed, which must not depend on whether another file's password is a plain word.
-    pub fn redactor_for_unmistakable(&self) -> Redactor {
-        self.redactor_for(Self::is_unmistakable)
-    }
-
-    fn redactor_for(&self, is_wanted: impl Fn(&str) -> bool) -> Redactor {
-        let known = self.0.read();
-        let wanted = known.values.iter().filter(|(value, _)| is_wanted(value));
-        Redactor::new(wanted.map(|(value, mask)| (value.as_str(), mask.as_str())), known.places.clone())
+        self.redactor_for(0..usize::MAX, false)
     }
 }
 
-pub(super) fn is_credential_header(name: &str) -> bool {
-    sounds_secret(name) && !name.eq_ignore_ascii_case("idempotency-key")
+/// A redactor that keeps up with the secrets of a run. Building it anew for each new one would take quadratic time, so
+/// it has layers, each at least twice the size of the next.
+#[derive(Default)]
+pub(crate) struct GrowingRedactor {
+    layers: Vec<(Range<usize>, Redactor)>,
+    generation: Option<usize>,
+}
+
+impl GrowingRedactor {
+    pub fn current(&mut self, secrets: &Secrets) -> Redactor {
+        let generation = Some(secrets.generation());
+        if self.generation != generation {
+            self.generation = generation;
+            let mut range = self.layers.last().map_or(0, |(range, _)| range.end)..secrets.0.read().values.len();
+            while let Some((merged, _)) = self.layers.pop_if(|(last, _)| last.len() <= 2 * range.len()) {
+                range.start = merged.start;
+            }
+            self.layers.push((range.clone(), secrets.redactor_for(range, false)));
+        }
+        Redactor::joined(self.layers.iter().map(|(_, layer)| layer))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_growing_redactor_knows_every_secret_in_few_layers() {
+        let (secrets, mut growing) = (Secrets::default(), GrowingRedactor::default());
+        for number in 0..100 {
+            secrets.add(&format!("<{number}xyz>"));
+            let masked = growing.current(&secrets).masked(&format!("<0xyz> <{}xyz> <{number}xyz>", number / 2));
+            assert_eq!(masked, [MASK; 3].join(" "));
+        }
+        assert!(growing.layers.len() <= 7);
+    }
 }

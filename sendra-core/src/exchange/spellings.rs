@@ -3,7 +3,7 @@
 use base64::prelude::*;
 use serde_json::Value;
 
-use super::Secrets;
+use crate::exchange::is_short;
 use crate::text::path_segment;
 
 /// Shorter pieces of a secret could be any word.
@@ -76,6 +76,6 @@ fn encodings(secret: &str) -> Vec<String> {
             );
         }
     }
-    forms.retain(|form| !Secrets::is_short(form));
+    forms.retain(|form| !is_short(form));
     forms
 }

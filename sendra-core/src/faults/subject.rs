@@ -96,7 +96,7 @@ impl<'a> Subject<'a> {
         self.earlier.unwrap_or_default().iter().rev().filter(move |past| past.exchange.request.url_parts().1 == path)
     }
 
-    /// For a read that follows a write, which follows a read: the thing before, the write, and the thing now.
+    /// For a read that follows a write, which follows a read: the resource before, the write, and the resource now.
     pub fn around_write(&self) -> Option<(&'a Members, &'a Exchange, &'a Members)> {
         let mut trail = self.trail().map(|past| &past.exchange);
         let (write, before) = (trail.next()?, trail.next()?);

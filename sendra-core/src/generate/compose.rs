@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
-use super::{Dice, Draft, Generator, Purpose, Step};
+use super::{Context, Draft, Generator, Step, input, simulate, wire};
+use crate::exchange::Intent;
 use crate::request::{Capture, Meant, Poll, Request, RequestFile};
 use crate::schema::FRESH;
 use crate::text::Names;
@@ -56,26 +57,24 @@ impl Composer<'_> {
             *marked.at_mut(link.root, &link.path)? = marker(holes.len()).into();
             holes.push((self.captures.0[index].2.clone(), !link.known.value.is_string()));
         }
-        let mut request = self.generator.template(&marked)?;
+        let mut request = wire::template(&self.generator.document, &marked)?;
         let is_form = request.headers.iter().any(|(name, value)| {
             name == "Content-Type" && crate::exchange::media::syntax(value) == crate::exchange::media::Syntax::Form
         });
         let is_raw_json = request.body.is_some()
             && !draft.body.as_ref().is_some_and(|(media, _)| {
-                self.generator
-                    .schema_of(self.generator.operation(draft.operation), crate::coverage::Root::Body, *media)
-                    .1
+                input::schema_of(self.generator.operation(draft.operation), crate::coverage::Root::Body, *media).1
             });
         for (index, (name, is_typed)) in holes.into_iter().enumerate() {
             let (marker, hole) = (marker(index), |filter: &str| format!("{{{{{name}{filter}}}}}"));
             request.url = request.url.replace(&marker, &hole(" | url"));
-            request.json.iter_mut().for_each(|json| {
+            if let Some(json) = &mut request.json {
                 crate::text::json::each_leaf(json, &mut |leaf| {
                     if *leaf == *marker {
-                        *leaf = hole(if is_typed { " | json" } else { "" }).into()
+                        *leaf = hole(if is_typed { " | json" } else { "" }).into();
                     }
-                })
-            });
+                });
+            }
             if let Some(body) = &mut request.body {
                 *body = if is_raw_json && is_typed {
                     body.replace(&format!("\"{marker}\""), &hole(" | json"))
@@ -93,7 +92,7 @@ impl Composer<'_> {
         Some(request)
     }
 
-    /// A step that reads a thing until it is there, after a creation that was only accepted.
+    /// A step that reads a resource until it is there, after a creation that was only accepted.
     fn waiting(&mut self, step: &Step) -> Option<Request> {
         let read = self.generator.operation(self.generator.document.family(step.draft.operation)?.read?);
         let undo = step.undo.get().filter(|_| {
@@ -109,7 +108,7 @@ impl Composer<'_> {
             operation: read.index,
             parameters,
             links: undo.links.iter().filter(in_path).cloned().collect(),
-            purpose: Purpose::Observe,
+            intent: Intent::Unknown,
             ..Draft::default()
         };
         let assertions = Assertions {
@@ -129,7 +128,7 @@ impl Composer<'_> {
 /// The statuses that would be a fault.
 fn forbidding(draft: &Draft) -> Assertions {
     let classes =
-        if matches!(draft.purpose, Purpose::Break(_)) && draft.series.is_none() { vec![2, 5] } else { vec![5] };
+        if matches!(draft.intent, Intent::Broken(_)) && draft.series.is_none() { vec![2, 5] } else { vec![5] };
     Assertions {
         not: Some(
             NotAssertions {
@@ -142,67 +141,65 @@ fn forbidding(draft: &Draft) -> Assertions {
     }
 }
 
-impl Generator {
-    /// A file that creates what `case` needs, sends it, and cleans up. `document` is the document's path from there.
-    /// With `fault`, the file fails on that code alone, and draws its invented words anew on each run.
-    pub(crate) fn compose(
-        &self,
-        case: &Draft,
-        document: &str,
-        fault: Option<u16>,
-        dice: &mut Dice,
-    ) -> Option<RequestFile> {
-        let last = self.pretend(case.clone(), dice).0;
-        let steps: BTreeMap<_, _> =
-            case.history().into_iter().chain([last.clone()]).map(|step| (step.serial, step)).collect();
-        let is_safe = |step: &Arc<Step>| {
-            self.spares_existing_data(&step.draft) || self.hazard(self.operation(step.draft.operation), false).is_some()
-        };
-        if !steps.values().all(is_safe) {
-            return None;
-        }
-        let mut composer =
-            Composer { generator: self, steps, captures: Captures::default(), names: Names::default(), document };
-        let (mut requests, mut teardown) = (Vec::new(), Vec::new());
-        for step in composer.steps.clone().into_values() {
-            let is_case = step.serial == last.serial;
-            let is_judged = is_case || (step.draft.series.is_some() && !step.created);
-            let mut request = composer.request(&step.draft, if is_judged { &step.draft.remark } else { "prepares" })?;
-            let contract = request.contract.as_mut()?;
-            contract.fault = fault.filter(|_| is_case);
-            contract.base_path =
-                contract.fault.map(|_| self.document.base_path.clone()).filter(|path| !path.is_empty());
-            if !is_judged {
-                (contract.meant, contract.breaks) = (Some(Meant::ToPrepare), None);
-            }
-            request.assertions = (is_judged && fault.is_none()).then(|| forbidding(&step.draft).into());
-            let undo = step.undo.get().and_then(|undo| composer.request(undo, &undo.remark));
-            teardown.extend(undo.map(|undo| Request { needs: request.name.iter().cloned().collect(), ..undo }));
-            requests.push((step.serial, request));
-            requests.extend((!is_case).then(|| composer.waiting(&step)).flatten().map(|request| (0, request)));
-        }
-        for (serial, request) in &mut requests {
-            request.capture = composer
-                .captures
-                .0
-                .iter()
-                .filter(|(step, ..)| step == serial)
-                .map(|(_, capture, name)| (name.clone(), (**capture).clone()))
-                .collect();
-        }
-        teardown.reverse();
-        let mut file = RequestFile {
-            name: requests.last()?.1.name.clone(),
-            requests: requests.into_iter().map(|(_, request)| request).collect(),
-            teardown,
-            ..RequestFile::default()
-        };
-        if fault.is_some() && file.steps().any(|step| !crate::exchange::is_safe_method(&step.method)) {
-            draw_words_anew(&mut file);
-        }
-        file.is_single = file.steps().count() == 1 && file.variables.is_empty();
-        Some(file)
+/// A file that creates what `case` needs, sends it, and cleans up. `document` is the document's path from there.
+/// With `fault`, the file fails on that code alone, and draws its invented words anew on each run.
+pub(crate) fn compose(
+    generator: &Generator,
+    case: &Draft,
+    document: &str,
+    fault: Option<u16>,
+    context: &mut Context,
+) -> Option<RequestFile> {
+    let last = simulate::simulate(generator, case.clone(), context).0;
+    let steps: BTreeMap<_, _> =
+        case.history().into_iter().chain([last.clone()]).map(|step| (step.serial, step)).collect();
+    let is_safe = |step: &Arc<Step>| {
+        generator.spares_existing_data(&step.draft)
+            || generator.hazard(generator.operation(step.draft.operation), false).is_some()
+    };
+    if !steps.values().all(is_safe) {
+        return None;
     }
+    let mut composer = Composer { generator, steps, captures: Captures::default(), names: Names::default(), document };
+    let (mut requests, mut teardown) = (Vec::new(), Vec::new());
+    for step in composer.steps.clone().into_values() {
+        let is_case = step.serial == last.serial;
+        let is_judged = is_case || (step.draft.series.is_some() && !step.created);
+        let mut request = composer.request(&step.draft, if is_judged { &step.draft.remark } else { "prepares" })?;
+        let contract = request.contract.as_mut()?;
+        contract.fault = fault.filter(|_| is_case);
+        contract.base_path =
+            contract.fault.map(|_| generator.document.base_path.clone()).filter(|path| !path.is_empty());
+        if !is_judged {
+            (contract.meant, contract.breaks) = (Some(Meant::ToPrepare), None);
+        }
+        request.assertions = (is_judged && fault.is_none()).then(|| forbidding(&step.draft).into());
+        let undo = step.undo.get().and_then(|undo| composer.request(undo, &undo.remark));
+        teardown.extend(undo.map(|undo| Request { needs: request.name.iter().cloned().collect(), ..undo }));
+        requests.push((step.serial, request));
+        requests.extend((!is_case).then(|| composer.waiting(&step)).flatten().map(|request| (0, request)));
+    }
+    for (serial, request) in &mut requests {
+        request.capture = composer
+            .captures
+            .0
+            .iter()
+            .filter(|(step, ..)| step == serial)
+            .map(|(_, capture, name)| (name.clone(), (**capture).clone()))
+            .collect();
+    }
+    teardown.reverse();
+    let mut file = RequestFile {
+        name: requests.last()?.1.name.clone(),
+        requests: requests.into_iter().map(|(_, request)| request).collect(),
+        teardown,
+        ..RequestFile::default()
+    };
+    if fault.is_some() && file.steps().any(|step| !crate::exchange::is_safe_method(&step.method)) {
+        draw_words_anew(&mut file);
+    }
+    file.is_single = file.steps().count() == 1 && file.variables.is_empty();
+    Some(file)
 }
 
 fn draw_words_anew(file: &mut RequestFile) {

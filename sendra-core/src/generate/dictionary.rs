@@ -65,7 +65,7 @@ pub struct Dictionaries {
 
 /// The values for one place of one operation.
 #[derive(Debug, Clone)]
-pub(super) struct Entry {
+pub(super) struct DictionaryEntry {
     pub dictionary: String,
     pub place: String,
     pub values: Vec<Value>,
@@ -74,16 +74,13 @@ pub(super) struct Entry {
 impl Dictionary {
     fn load(path: &Path) -> Result<Self> {
         let dictionary: Self = yaml::load(path)?;
-        match () {
-            () if dictionary.version != 1 => Err(Error::new(format!(
-                "is a dictionary of version {}, and sendra reads version 1",
-                dictionary.version
-            ))
-            .in_file(path)),
-            () if dictionary.name == "fuzzing" => {
-                Err(Error::new("a dictionary cannot be called `fuzzing`").in_file(path))
-            }
-            () => Ok(dictionary),
+        if dictionary.version != 1 {
+            Err(Error::new(format!("is a dictionary of version {}, and sendra reads version 1", dictionary.version))
+                .in_file(path))
+        } else if dictionary.name == "fuzzing" {
+            Err(Error::new("a dictionary cannot be called `fuzzing`").in_file(path))
+        } else {
+            Ok(dictionary)
         }
     }
 }
@@ -116,7 +113,7 @@ impl Dictionaries {
     }
 
     /// The entries of each operation. Those that can never be used become warnings.
-    pub(super) fn bind(&self, document: &Document, warnings: &mut Vec<String>) -> Vec<Vec<Entry>> {
+    pub(super) fn bind(&self, document: &Document, warnings: &mut Vec<String>) -> Vec<Vec<DictionaryEntry>> {
         warnings.extend(self.refused.iter().map(|error| format!("a dictionary is left out: {error}")));
         let mut entries = vec![Vec::new(); document.operations.len()];
         for (dictionary, _) in &self.read {
@@ -139,7 +136,7 @@ impl Dictionaries {
                         .or(overridden.then(|| "is overridden by another entry".into()))
                     {
                         Some(flaw) => dead(format!("`{place}` of `{name}` {flaw}")),
-                        None => entries[operation.index].push(Entry {
+                        None => entries[operation.index].push(DictionaryEntry {
                             dictionary: dictionary.name.clone(),
                             place: place.clone(),
                             values: values.clone(),

@@ -9,6 +9,7 @@ use rand::RngExt;
 use serde_json::Value;
 
 use crate::coverage::Root;
+use crate::exchange::Intent;
 use crate::openapi::Location;
 use crate::request::Capture;
 use crate::schema::{FRESH, Rng, sample_format, word};
@@ -23,9 +24,11 @@ pub(crate) struct Draft {
     pub parameters: Vec<Option<Value>>,
     /// The index of the media type, and the value.
     pub body: Option<(usize, Value)>,
-    pub twist: Option<Twist>,
+    pub wire_change: Option<WireChange>,
     pub accept: Option<String>,
-    pub purpose: Purpose,
+    pub intent: Intent,
+    /// What was broken, if the intent is [`Intent::Broken`].
+    pub violation: Option<Arc<Violation>>,
     /// What sets it apart, to follow the operation's name in a title.
     pub remark: String,
     pub links: Vec<Link>,
@@ -42,25 +45,16 @@ pub(crate) struct Draft {
 
 /// A change that values cannot express.
 #[derive(Debug, Clone)]
-pub(crate) enum Twist {
+pub(crate) enum WireChange {
     Moved(usize, Location),
     Bytes(String),
     ContentType(&'static str),
     Method(&'static str),
 }
 
-#[derive(Debug, Clone, Default)]
-pub(crate) enum Purpose {
-    #[default]
-    Succeed,
-    Break(Box<Breach>),
-    Push,
-    Observe,
-}
-
-/// The one thing that a mutation broke.
+/// The one rule that a mutation broke.
 #[derive(Debug, Clone)]
-pub(crate) struct Breach {
+pub(crate) struct Violation {
     pub operator: &'static str,
     /// Such as `body.name`.
     pub place: String,
@@ -71,7 +65,7 @@ pub(crate) struct Breach {
 
 /// A value that an earlier request supplied or was given.
 #[derive(Debug, Clone)]
-pub(crate) struct Known {
+pub(crate) struct SourcedValue {
     pub value: Value,
     /// The serial number of that request, or 0 if the value needs none.
     pub serial: u64,
@@ -85,7 +79,7 @@ pub(crate) struct Known {
     pub is_inside_ours: bool,
 }
 
-impl Known {
+impl SourcedValue {
     pub fn plain(value: Value) -> Self {
         Self { value, serial: 0, source: None, capture: None, is_ours: false, is_inside_ours: false }
     }
@@ -99,12 +93,12 @@ impl Known {
 pub(crate) struct Link {
     pub root: Root,
     pub path: Vec<Key>,
-    pub known: Known,
-    /// The want and the option that chose it, to be credited with the reply.
+    pub known: SourcedValue,
+    /// The consumer and the option that chose it, to be credited with the reply.
     pub choice: Option<(usize, usize)>,
 }
 
-/// A request that was answered, or is imagined to have been.
+/// A request that was answered, or is simulated to have been.
 #[derive(Debug)]
 pub(crate) struct Step {
     pub draft: Draft,
@@ -118,7 +112,7 @@ pub(crate) struct Step {
     /// The request that deletes what it created.
     pub undo: OnceLock<Draft>,
     pub gone: AtomicBool,
-    /// Rises when requests about its thing succeed, and falls when they do not find it.
+    /// Rises when requests about its resource succeed, and falls when they do not find it.
     pub score: AtomicI32,
 }
 
@@ -143,7 +137,7 @@ impl Step {
         !self.gone.load(Relaxed) && self.parent().is_none_or(|parent| parent.is_alive())
     }
 
-    /// The nearest creation whose thing this one's lies under.
+    /// The nearest creation whose resource this one's lies under.
     pub fn created_parent(&self) -> Option<&Arc<Self>> {
         std::iter::successors(self.parent(), |step| step.parent()).find(|step| step.created)
     }
@@ -156,9 +150,17 @@ impl Step {
 }
 
 impl Draft {
+    /// The one rule that it breaks on purpose, if any.
+    pub fn violation(&self) -> Option<&Violation> {
+        match self.intent {
+            Intent::Broken(_) => self.violation.as_deref(),
+            _ => None,
+        }
+    }
+
     /// Whether it is sent with a safe method in the place of its operation's.
     pub fn is_probe(&self) -> bool {
-        matches!(self.twist, Some(Twist::Method(_)))
+        matches!(self.wire_change, Some(WireChange::Method(_)))
     }
 
     pub fn root(&self, root: Root) -> Option<&Value> {
@@ -207,9 +209,9 @@ impl Draft {
     }
 
     /// The value of a parameter, with its origin if it has one.
-    pub fn known(&self, parameter: usize) -> Option<Known> {
+    pub fn known(&self, parameter: usize) -> Option<SourcedValue> {
         let linked = self.link_at(Root::Parameter(parameter), &[]).map(|link| link.known.clone());
-        linked.or_else(|| self.parameters[parameter].clone().map(Known::plain))
+        linked.or_else(|| self.parameters[parameter].clone().map(SourcedValue::plain))
     }
 
     /// The steps that it rests on directly.
@@ -238,13 +240,13 @@ impl Draft {
         for value in self.parameters.iter_mut().flatten().chain(self.body.iter_mut().map(|(_, value)| value)) {
             each_leaf(value, &mut |leaf| match leaf {
                 Value::String(text) if !kept.contains(text) && FRESH.is_match(text) => {
-                    *text = FRESH.replace_all(text, |found: &regex::Captures| anew(&found[0], rng)).into_owned()
+                    *text = FRESH.replace_all(text, |found: &regex::Captures| anew(&found[0], rng)).into_owned();
                 }
                 Value::Number(number)
                     if number.as_u64().is_some_and(|number| UNLIKELY_IDS.contains(&number))
                         && !self.links.iter().any(|link| link.known.value.as_number() == Some(number)) =>
                 {
-                    *leaf = rng.random_range(UNLIKELY_IDS).into()
+                    *leaf = rng.random_range(UNLIKELY_IDS).into();
                 }
                 _ => {}
             });

@@ -1,4 +1,4 @@
-//! What a name or a description says about a value that its schema does not.
+//! Guesses a value from the name or description of an input, where its schema says too little.
 
 use base64::prelude::*;
 use rand::RngExt;
@@ -52,8 +52,9 @@ pub(super) fn guess(name: &str, description: &str, shape: &Shape, rng: &mut Rng)
     let is = |endings: &[&str]| endings.iter().any(|ending| name.ends_with(ending));
     if !types.has(Types::STRING) {
         // A first page and a small size are the ones that have something on them.
-        let usual = [(&["page", "pagenumber"][..], 1), (&["offset", "skip"], 0), (&["limit", "size", "perpage"], 10)];
-        return usual
+        let standard =
+            [(&["page", "pagenumber"][..], 1), (&["offset", "skip"], 0), (&["limit", "size", "perpage"], 10)];
+        return standard
             .iter()
             .find(|(endings, _)| types.has(Types::NUMBER) && is(endings) && rng.random_ratio(3, 4))
             .map(|(_, value)| (*value).into());

@@ -6,35 +6,36 @@ use rand::RngExt;
 use serde_json::{Value, json};
 
 use super::*;
-use crate::exchange::Secrets;
-use crate::openapi::Received;
+use super::{fuzzing, nominal, targets, wire};
+use crate::exchange::{Intent, Secrets};
+use crate::openapi::{Document, Operation, Received};
 use crate::request::{Environment, RequestFile, Scope};
-use crate::text::{files, yaml};
+use crate::text::{files, stored, yaml};
 
 fn generator(text: &str, seed: u64) -> Generator {
-    let mut brief = Brief { seed, ..Brief::default() };
+    let mut config = GeneratorConfig { seed, ..GeneratorConfig::default() };
     // Nothing is sent, so ids may be broken in every way too.
-    brief.settings.safety.only_own_data = false;
-    Generator::new(Document::parse(text).unwrap().into(), brief).unwrap()
+    config.settings.safety.only_own_data = false;
+    Generator::new(Document::parse(text).unwrap().into(), config).unwrap()
 }
 
 /// Some drafts by chance, and one for each target.
 fn drafts(generator: &Generator, operation: &Operation, most: usize) -> Vec<Draft> {
-    let sources = &generator.brief.plan.strategies[0].sources;
-    let mut dice = Dice { rng: generator.rng(operation, 0, 0), sources, memory: None, lessons: None, fullness: 0.0 };
-    let Ok(base) = generator.nominal(operation, &mut dice) else { return vec![] };
+    let sources = &generator.config.plan.strategies[0].sources;
+    let mut context = Context { rng: generator.rng(operation, 0, 0), sources, pool: None, hints: None, fullness: 0.0 };
+    let Ok(base) = nominal::generate(generator, operation, &mut context) else { return vec![] };
     let layout = generator.layout(operation);
     let targets = layout
-        .keeps
+        .valid_targets
         .iter()
         .take(most)
-        .chain(layout.breaks.iter().take(most))
-        .filter(|_| matches!(base.purpose, Purpose::Succeed));
-    let mut all: Vec<_> = targets.filter_map(|&target| generator.aimed(&base, target, &mut dice)).collect();
+        .chain(layout.invalid_targets.iter().take(most))
+        .filter(|_| matches!(base.intent, Intent::Acceptable));
+    let mut all: Vec<_> = targets.filter_map(|&target| targets::aim(generator, &base, target, &mut context)).collect();
     for _ in 0..most / 4 {
-        dice.fullness = dice.rng.random();
-        all.extend(generator.nominal(operation, &mut dice));
-        all.extend(generator.fuzzed(&base, &mut dice));
+        context.fullness = context.rng.random();
+        all.extend(nominal::generate(generator, operation, &mut context));
+        all.extend(fuzzing::fuzz(generator, &base, &mut context));
     }
     all
 }
@@ -64,10 +65,14 @@ fn a_request_written_out_and_read_back_sends_the_same_bytes() {
     scope.base_url = Some("http://localhost");
     for generator in (0..3).map(|seed| generator(&json!({"openapi": "3.1.0", "paths": paths}).to_string(), seed)) {
         for draft in generator.document.operations.iter().flat_map(|operation| drafts(&generator, operation, 200)) {
-            let text = RequestFile::single(generator.template(&draft).unwrap()).to_yaml().unwrap();
+            let text = RequestFile::single(wire::template(&generator.document, &draft).unwrap()).to_yaml().unwrap();
             let mut read = RequestFile::parse(&text).unwrap().requests.remove(0);
             scope.render_request(&mut read).unwrap();
-            assert_eq!(read.prepare(Path::new("."), &secrets).ok(), generator.prepared(&draft), "{text}");
+            assert_eq!(
+                read.prepare(Path::new("."), &secrets).ok(),
+                wire::prepared(&generator.document, &draft),
+                "{text}"
+            );
             checked += 1;
         }
     }
@@ -206,7 +211,7 @@ impl Score {
     ) {
         let validators: Vec<_> = (0..operation.parameters.len() + operation.bodies.len()).map(oracle).collect();
         for draft in drafts(generator, operation, 40) {
-            let inputs = generator.document.decode(operation, &generator.prepared(&draft).unwrap());
+            let inputs = generator.document.decode(operation, &wire::prepared(&generator.document, &draft).unwrap());
             let body = if let Received::Value(media, value) = &inputs.body {
                 Some((operation.parameters.len() + media, value))
             } else {
@@ -232,12 +237,12 @@ impl Score {
             else {
                 continue;
             };
-            match (&draft.purpose, is_valid) {
+            match (&draft.intent, is_valid) {
                 // One that does not read back as valid is written as a push, and claims nothing.
-                (Purpose::Succeed, _) if generator.is_invalid(&draft) != Some(false) => {}
-                (Purpose::Succeed, true) => self.valid += 1,
-                (Purpose::Break(_), false) => self.invalid += 1,
-                (Purpose::Succeed | Purpose::Break(_), _) => self.wrong.push(
+                (Intent::Acceptable, _) if wire::is_invalid(&generator.document, &draft) != Some(false) => {}
+                (Intent::Acceptable, true) => self.valid += 1,
+                (Intent::Broken(_), false) => self.invalid += 1,
+                (Intent::Acceptable | Intent::Broken(_), _) => self.wrong.push(
                     crate::text::cut(
                         &format!("{} {}: {} {inputs:?}", generator.document.title, operation.name, draft.remark),
                         400,
@@ -310,7 +315,7 @@ fn values_for_the_json_schema_suite_are_what_they_claim() {
     for (draft, version) in [("draft4", "3.0.3"), ("draft2020-12", "3.1.0")] {
         for group in shared(&format!("suites/json-schema/{draft}"))
             .iter()
-            .flat_map(|path| files::read_value(path).unwrap().as_array().unwrap().clone())
+            .flat_map(|path| stored::read_value(path).unwrap().as_array().unwrap().clone())
         {
             let (mut schema, is_2020) = (group["schema"].clone(), version == "3.1.0");
             // Inside a document, `#` is the document's root unless the schema has an id, which 3.0 cannot give it.

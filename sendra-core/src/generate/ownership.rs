@@ -3,8 +3,8 @@
 
 use serde_json::Value;
 
-use super::dictionary::Entry;
-use super::{Draft, Generator};
+use super::Draft;
+use super::dictionary::DictionaryEntry;
 use crate::coverage::Root;
 use crate::openapi::{Document, Impact, Location, Operation, RAW};
 use crate::resources::{self, Role, could_exist, is_numeric, leaves_its_place};
@@ -27,9 +27,9 @@ enum Owner {
 
 /// The rule, for one operation.
 pub(super) struct Ownership<'a> {
-    document: &'a Document,
-    operation: &'a Operation,
-    dictionary: &'a [Entry],
+    pub document: &'a Document,
+    pub operation: &'a Operation,
+    pub dictionary: &'a [DictionaryEntry],
     /// [`Impact::Reads`] if the rule is switched off.
     pub impact: Impact,
 }
@@ -58,25 +58,8 @@ fn all_leaves(value: &Value, path: &mut Vec<Key>, holds: &mut dyn FnMut(&[Key], 
     }
 }
 
-impl Generator {
-    pub(super) fn ownership<'a>(&'a self, operation: &'a Operation) -> Ownership<'a> {
-        let is_on = self.brief.settings.safety.only_own_data;
-        Ownership {
-            document: &self.document,
-            operation,
-            dictionary: &self.entries[operation.index],
-            impact: if is_on { self.document.conduct(operation.index).impact } else { Impact::Reads },
-        }
-    }
-
-    /// Whether a draft leaves alone all that was there before the run.
-    pub(crate) fn spares_existing_data(&self, draft: &Draft) -> bool {
-        draft.is_probe() || self.ownership(self.operation(draft.operation)).is_kept_by(draft)
-    }
-}
-
 impl Ownership<'_> {
-    fn is_kept_by(&self, draft: &Draft) -> bool {
+    pub fn is_kept_by(&self, draft: &Draft) -> bool {
         if self.impact == Impact::Reads {
             return true;
         }
@@ -246,7 +229,9 @@ impl Ownership<'_> {
             (Some(Role::Name), _) => !is_anchored,
             // What can be deleted again may point to anything. A payment may not.
             (Some(Role::Reference), Impact::Adds) => {
-                self.document.family(self.operation.index).is_none_or(|family| family.delete.is_none())
+                let can_be_deleted =
+                    self.document.family(self.operation.index).is_some_and(|family| family.delete.is_some());
+                !can_be_deleted || self.is_needless_reference(root, path)
             }
             (Some(Role::Reference), Impact::ChangesByPath) => {
                 let is_plain_update = self.document.resource(self.operation.index).is_item() && !conduct.removes;
@@ -256,6 +241,22 @@ impl Ownership<'_> {
             }
             (Some(Role::Reference), _) => true,
         }
+    }
+
+    /// Whether a member is optional, and refers to a kind that the run can create for itself. Servers often pass a
+    /// child's later changes on to its parent, so somebody's resource is made a parent only where one is needed.
+    fn is_needless_reference(&self, root: Root, path: &[Key]) -> bool {
+        let (Root::Body, Some(name)) = (root, path.iter().rev().find_map(Key::name)) else { return false };
+        let Some((kind, _)) = resources::split_name(name) else { return false };
+        let (schemas, media) = (&self.document.schemas, self.operation.bodies.first());
+        let parents = path.iter().take_while(|key| key.name() != Some(name));
+        let parent = parents.fold(media.and_then(|media| media.schema).unwrap_or(Schemas::ANY), |id, key| match key {
+            Key::Name(name) => schemas.member(id, name),
+            Key::Index(_) => schemas.item(id),
+        });
+        let is_required =
+            schemas.find_in_any(parent, &mut |node| node.required.iter().find(|own| *own == name)).is_some();
+        !is_required && !resources::is_person(&kind) && self.document.can_create(&kind)
     }
 
     /// Whether the value at a place, with all inside it, keeps the rule.
@@ -387,7 +388,7 @@ impl Ownership<'_> {
                 !says_all && !matches!(resources::plain(&text).as_str(), "or" | "all")
             })
         });
-        has_selector && is_narrow && draft.twist.is_none()
+        has_selector && is_narrow && draft.wire_change.is_none()
     }
 }
 

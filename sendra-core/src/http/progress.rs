@@ -37,3 +37,6 @@ impl Progress {
         self.written && !self.connected_now && !self.answered
     }
 }
+
+/// Why there is no reply to a request that a signal ended.
+pub(super) const INTERRUPTED: &str = "the run was interrupted";

@@ -27,15 +27,22 @@ impl<'a> Trip<'a> {
     }
 }
 
-impl Client {
-    pub(crate) fn follow(&self, mut request: Prepared, trip: &mut Trip) -> Exchange {
+/// Carries a request to a server. The engine knows no other way out.
+pub(crate) trait Transport: Send + Sync {
+    fn follow(&self, request: Prepared, trip: &mut Trip) -> Exchange;
+}
+
+impl Transport for Client {
+    fn follow(&self, mut request: Prepared, trip: &mut Trip) -> Exchange {
         let (sent_at, started) = (SystemTime::now(), Instant::now());
         let own_cookies: Vec<_> = request.headers.all("cookie").map(str::to_owned).collect();
         trip.add_cookies(&mut request);
         let reply = self.hop_on(&request, &own_cookies, trip, started);
         timed(Exchange { sent_at, ..Exchange::new(request, reply) }, started)
     }
+}
 
+impl Client {
     fn hop_on(
         &self,
         first: &Prepared,
@@ -89,7 +96,9 @@ fn redirected(request: &Prepared, status: u16, location: &str, secrets: &Secrets
     if (status == 303 && next.method != "HEAD") || (status < 303 && next.method == "POST") {
         next.method = "GET".into();
         next.body = None;
-        ["content-type", "content-length", "content-encoding"].iter().for_each(|name| next.headers.remove(name));
+        for name in &["content-type", "content-length", "content-encoding"] {
+            next.headers.remove(name);
+        }
     }
     if from.origin() != to.origin() {
         next.headers.remove("host");

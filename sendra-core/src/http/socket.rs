@@ -68,7 +68,7 @@ impl Tcp {
         let (mut wait, mut attempt) = (Wait::new(details.timeout), PATIENCE);
         loop {
             let (mut refusal, mut is_slow) = (io::Error::from(ErrorKind::ConnectionRefused), false);
-            for address in details.addrs.iter() {
+            for address in &details.addrs {
                 match TcpStream::connect_timeout(address, attempt.min(wait.left()?)) {
                     Ok(stream) => return Ok(stream),
                     Err(error) if is_tick(&error) => is_slow = true,

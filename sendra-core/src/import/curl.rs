@@ -179,7 +179,7 @@ pub fn curl(command: &str) -> Result<Imported> {
             "head" => method = Some("HEAD"),
             "header" => match value.split_once(':').or(value.strip_suffix(';').map(|name| (name, " "))) {
                 Some((name, value)) if !value.is_empty() && !is_automatic(name.trim()) => {
-                    request.headers.push(name.trim(), value.trim())
+                    request.headers.push(name.trim(), value.trim());
                 }
                 _ => {}
             },
@@ -190,11 +190,11 @@ pub fn curl(command: &str) -> Result<Imported> {
                 request.auth = value
                     .split_once(':')
                     .or(Some((&value, "")))
-                    .map(|(user, pass)| Auth::Basic(Basic { user: user.into(), pass: Secret(pass.into()) }))
+                    .map(|(user, pass)| Auth::Basic(Basic { user: user.into(), pass: Secret(pass.into()) }));
             }
             "oauth2-bearer" => request.auth = Some(Auth::Bearer(Secret(value))),
             "data" | "data-ascii" | "data-binary" | "json" if value.starts_with('@') => {
-                request.body_file = Some(value[1..].into())
+                request.body_file = Some(value[1..].into());
             }
             "data" | "data-ascii" | "data-binary" | "data-raw" | "json" => data.push(value),
             "data-urlencode" => data.push(value.split_once('=').map_or_else(

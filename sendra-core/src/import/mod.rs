@@ -71,10 +71,9 @@ impl Importer {
         self.file.secret_variables.extend(secrets.iter().cloned());
         self.file.is_single = self.file.is_single && secrets.is_empty();
         if !self.file.is_single {
-            self.file
-                .requests
-                .iter_mut()
-                .for_each(|request| _ = request.name.get_or_insert_with(|| format!("{} request", request.method)));
+            for request in &mut self.file.requests {
+                request.name.get_or_insert_with(|| format!("{} request", request.method));
+            }
         }
         Ok(Imported { product: Product::Requests(self.file.into()), left_out: self.left_out, secrets })
     }
@@ -92,7 +91,7 @@ fn set_body(request: &mut Request, text: String) {
                 && !text.contains(['"', '\n', '<'])
                 && !text.to_uppercase().contains("%7B%7B") =>
         {
-            request.form = pairs()
+            request.form = pairs();
         }
         (Some(_), Ok(json)) if is_exact && (json.is_object() || json.is_array()) => request.json = Some(json),
         _ => request.body = Some(text),

@@ -8,10 +8,10 @@ use serde_json::{Value, json};
 use super::{Imported, Importer, Product, from_process, is_automatic, postman_scripts, set_body};
 use crate::Result;
 use crate::exchange::{Secret, media};
-use crate::request::ClientAuth;
-use crate::request::{ApiKey, Auth, Basic, Environment, Grant, KeyPlace, OAuth, Pairs, Part, Request, template};
-use crate::text::files;
-use crate::text::names_secret;
+use crate::request::{
+    ApiKey, Auth, Basic, ClientAuth, Environment, Grant, KeyPlace, OAuth, Pairs, Part, Request, template,
+};
+use crate::text::{names_secret, stored};
 
 const BUILT_INS: [(&str, &str); 4] = [
     ("{{$guid}}", "{{$uuid}}"),
@@ -48,7 +48,7 @@ fn variables(list: &Value, used_as_secrets: &HashSet<String>) -> impl Iterator<I
 
 /// Converts a collection, or an environment.
 pub fn postman(path: &Path) -> Result<Imported> {
-    let root = files::read_value(path)?;
+    let root = stored::read_value(path)?;
     let root = root.get("collection").or(root.get("environment")).unwrap_or(&root);
     if root["values"].is_array() {
         return Ok(environment(&root["values"]));
@@ -76,21 +76,16 @@ pub fn postman(path: &Path) -> Result<Imported> {
 fn environment(values: &Value) -> Imported {
     let (mut environment, mut left_out) = (Environment::default(), Vec::new());
     for ((name, value, is_secret), entry) in variables(values, &HashSet::new()).zip(enabled(values)) {
-        match () {
-            // An empty one is there for a script to fill, and a capture may not have the name of a variable.
-            () if text(&entry["value"]).is_empty() && !is_secret => {
-                left_out.push(format!("the empty variable `{name}`"))
-            }
-            () if name == "auth" || name == "secret_variables" => {
-                left_out.push(format!("the variable `{name}`, whose name is reserved"))
-            }
-            () => {
-                left_out.extend(template::names(&value).next().map(|inner| {
-                    format!("the use of `{inner}` in the variable `{name}`: an environment's values are plain text")
-                }));
-                environment.secret_variables.extend(is_secret.then(|| name.clone()));
-                environment.variables.insert(name, value);
-            }
+        if text(&entry["value"]).is_empty() && !is_secret {
+            left_out.push(format!("the empty variable `{name}`"));
+        } else if name == "auth" || name == "secret_variables" {
+            left_out.push(format!("the variable `{name}`, whose name is reserved"));
+        } else {
+            left_out.extend(template::names(&value).next().map(|inner| {
+                format!("the use of `{inner}` in the variable `{name}`: an environment's values are plain text")
+            }));
+            environment.secret_variables.extend(is_secret.then(|| name.clone()));
+            environment.variables.insert(name, value);
         }
     }
     Imported {
@@ -116,9 +111,9 @@ impl Importer {
         for item in enabled(&folder["item"]) {
             let name = format!("{prefix}{}", text(&item["name"]));
             if item["item"].is_array() {
-                self.folder(item, &format!("{name} / "), auth)
+                self.folder(item, &format!("{name} / "), auth);
             } else {
-                self.item(item, name, auth)
+                self.item(item, name, auth);
             }
         }
     }

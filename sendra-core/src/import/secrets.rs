@@ -44,12 +44,18 @@ impl Hider {
         }
         // A header that was written by hand is the one that was sent.
         request.auth = request.auth.take().filter(|auth| auth.clash(request).is_none());
-        request.auth.iter_mut().for_each(|auth| self.hide_auth(auth));
+        if let Some(auth) = &mut request.auth {
+            self.hide_auth(auth);
+        }
         for pairs in [&mut request.headers, &mut request.form, &mut request.query] {
             *pairs = self.hide_pairs(pairs);
         }
-        request.json.iter_mut().for_each(|json| self.hide_members(json));
-        request.body.iter_mut().for_each(|body| *body = self.hide_in_text(body));
+        if let Some(json) = &mut request.json {
+            self.hide_members(json);
+        }
+        if let Some(body) = &mut request.body {
+            *body = self.hide_in_text(body);
+        }
         for part in request.multipart.iter_mut().filter(|part| names_secret(&part.name)) {
             part.value = part.value.as_ref().map(|value| self.hide(&part.name, value));
         }
@@ -108,7 +114,9 @@ impl Hider {
     }
 
     fn hide_members(&mut self, value: &mut serde_json::Value) {
-        value.as_array_mut().into_iter().flatten().for_each(|item| self.hide_members(item));
+        for item in value.as_array_mut().into_iter().flatten() {
+            self.hide_members(item);
+        }
         for (name, member) in value.as_object_mut().into_iter().flatten() {
             match member {
                 serde_json::Value::String(text) if names_secret(name) => *text = self.hide(name, text),
@@ -149,7 +157,9 @@ impl Hider {
                 .filter_map(|(name, secret)| Some((name, secret.as_mut()?)))
                 .collect(),
         };
-        secrets.into_iter().for_each(|(name, secret)| secret.0 = self.hide(name, &secret.0));
+        for (name, secret) in secrets {
+            secret.0 = self.hide(name, &secret.0);
+        }
     }
 }
 

@@ -6,10 +6,11 @@ use std::borrow::Cow;
 use percent_encoding::percent_decode_str;
 use serde_json::{Map, Value};
 
+use super::scalar::{MODE, best, readings, scalar};
 use super::{Document, Location, Media, Operation, Parameter, Style, closest_media, xml};
 use crate::exchange::media::{self, Syntax};
 use crate::exchange::{Prepared, multipart};
-use crate::schema::{Direction, Id, Mode, Schemas, Types};
+use crate::schema::{Id, Schemas, Types};
 
 /// What a request holds, in the terms of its operation.
 #[derive(Debug)]
@@ -32,9 +33,6 @@ pub(crate) enum Received {
 }
 
 type Pair<'a> = (Cow<'a, str>, Cow<'a, str>);
-
-pub(super) const MODE: Mode =
-    Mode { direction: Direction::Request, formats: true, strict: false, trace: false, explain: false };
 
 impl Document {
     pub(crate) fn decode(&self, operation: &Operation, request: &Prepared) -> Inputs {
@@ -123,7 +121,9 @@ impl Document {
             fields.entry(field).or_default().push(pair.clone());
         }
         // An object in a style of its own may be spread over the pairs of any name.
-        media.styled.iter().for_each(|field| _ = fields.insert(&field.name, pairs.to_vec()));
+        for field in &media.styled {
+            fields.insert(&field.name, pairs.to_vec());
+        }
         fields
             .iter()
             .filter_map(|(&name, pairs)| {
@@ -149,7 +149,7 @@ impl Document {
         match &inputs.body {
             _ if operation.body_is_ignored => {}
             Received::Value(index, value) => {
-                check("body", operation.bodies[*index].schema.unwrap_or(Schemas::ANY), Some(value), true)
+                check("body", operation.bodies[*index].schema.unwrap_or(Schemas::ANY), Some(value), true);
             }
             Received::Nothing => check("body", Schemas::ANY, None, operation.body_required),
             Received::Undeclared if !operation.bodies.is_empty() => found.push("body contentType".into()),
@@ -158,47 +158,6 @@ impl Document {
         }
         found
     }
-}
-
-/// The first valid reading, or else the first of a declared type, or else the last.
-fn best(schemas: &Schemas, schema: Id, mut readings: Vec<Value>) -> Value {
-    let declared = || schemas.declared_types(schema);
-    let valid = (readings.len() > 1).then(|| {
-        readings
-            .iter()
-            .position(|reading| schemas.check(schema, reading, MODE).valid)
-            .or_else(|| readings.iter().position(|reading| declared().has(Types::of(reading))))
-    });
-    valid.flatten().map(|index| readings.swap_remove(index)).or_else(|| readings.pop()).unwrap_or_default()
-}
-
-fn readings(schemas: &Schemas, schema: Id, text: &str) -> Vec<Value> {
-    let number = || {
-        text.parse::<i64>()
-            .map(Value::from)
-            .or_else(|_| text.parse::<u64>().map(Value::from))
-            .ok()
-            .or_else(|| serde_json::Number::from_f64(text.parse().ok()?).map(Value::Number))
-    };
-    let typed = match text {
-        _ if text.eq_ignore_ascii_case("true") || text.eq_ignore_ascii_case("false") => {
-            Some(Value::Bool(text.len() == 4))
-        }
-        "" | "null" => Some(Value::Null).filter(|null| schemas.check(schema, null, MODE).valid),
-        _ if text.starts_with(['{', '[']) && schemas.declared_types(schema).has(Types::OBJECT.or(Types::ARRAY)) => {
-            serde_json::from_str(text).ok()
-        }
-        _ => number(),
-    };
-    // Null is the reading of last resort: an empty string is one too, and says more.
-    match typed {
-        Some(Value::Null) => vec![text.into(), Value::Null],
-        typed => typed.into_iter().chain([text.into()]).collect(),
-    }
-}
-
-pub(super) fn scalar(schemas: &Schemas, schema: Id, text: &str) -> Value {
-    best(schemas, schema, readings(schemas, schema, text))
 }
 
 impl Parameter {
@@ -269,10 +228,11 @@ impl Parameter {
         let is_open =
             schemas.find_in_any(self.schema, &mut |node| (!node.properties.is_empty()).then_some(())).is_none();
         let key_of = |name: &'_ str| -> Option<String> {
-            match deep {
-                true => Some(name.strip_prefix(&self.name)?.strip_prefix('[')?.split(']').next()?.to_owned()),
-                false => (schemas.property(self.schema, name).is_some() || (is_open && !is_claimed(name)))
-                    .then(|| name.to_owned()),
+            if deep {
+                Some(name.strip_prefix(&self.name)?.strip_prefix('[')?.split(']').next()?.to_owned())
+            } else {
+                (schemas.property(self.schema, name).is_some() || (is_open && !is_claimed(name)))
+                    .then(|| name.to_owned())
             }
         };
         let keys: indexmap::IndexSet<_> = pairs.iter().filter_map(|(name, _)| key_of(name)).collect();

@@ -5,14 +5,12 @@ use std::borrow::Cow;
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use serde_json::{Map, Value};
 
+use super::scalar::{RAW, has_raw, json_text, plain_text};
 use super::{Document, Location, Media, Parameter, Style, xml};
 use crate::exchange::media::{self, Syntax};
 use crate::exchange::multipart::Part;
 use crate::schema::{Schemas, Types};
 use crate::text::path_segment;
-
-/// A string that starts with this goes on the wire as the rest of it stands: `NaN` in JSON, `%FF` in a URL.
-pub(crate) const RAW: char = '\u{e000}';
 
 /// What RFC 6265 keeps out of a cookie's value.
 const NOT_IN_A_COOKIE: &AsciiSet = &CONTROLS.add(b' ').add(b'"').add(b',').add(b';').add(b'\\').add(b'%');
@@ -35,52 +33,11 @@ const NOT_IN_A_QUERY: &AsciiSet = &CONTROLS
     .add(b'[')
     .add(b']');
 
-/// The literal part of a template as it stands in a URL.
-pub(crate) fn literal_path(text: &str) -> Cow<'_, str> {
-    const ILLEGAL: &AsciiSet =
-        &CONTROLS.add(b' ').add(b'"').add(b'<').add(b'>').add(b'`').add(b'{').add(b'}').add(b'\\').add(b'^').add(b'|');
-    utf8_percent_encode(text, ILLEGAL).into()
-}
-
 /// A body, ready for a request file.
 pub(crate) enum Encoded {
     Json(Value),
     Text(String),
     Parts(Vec<Part>),
-}
-
-fn has_raw(value: &Value) -> bool {
-    match value {
-        Value::String(text) => text.starts_with(RAW),
-        Value::Array(items) => items.iter().any(has_raw),
-        Value::Object(map) => map.values().any(has_raw),
-        _ => false,
-    }
-}
-
-fn json_text(value: &Value) -> String {
-    match value {
-        Value::String(text) if text.starts_with(RAW) => text[RAW.len_utf8()..].to_owned(),
-        Value::Array(items) if has_raw(value) => {
-            format!("[{}]", items.iter().map(json_text).collect::<Vec<_>>().join(","))
-        }
-        Value::Object(map) if has_raw(value) => format!(
-            "{{{}}}",
-            map.iter()
-                .map(|(key, item)| format!("{}:{}", Value::from(key.as_str()), json_text(item)))
-                .collect::<Vec<_>>()
-                .join(",")
-        ),
-        _ => value.to_string(),
-    }
-}
-
-pub(super) fn plain_text(value: &Value) -> String {
-    match value {
-        Value::Null => String::new(),
-        Value::String(text) => text.trim_start_matches(RAW).to_owned(),
-        _ => json_text(value),
-    }
 }
 
 impl Parameter {
@@ -143,14 +100,18 @@ impl Parameter {
         let escaped_name = || self.escaped(&name.into());
         match value {
             Value::Object(map) if deep => {
-                map.iter().for_each(|(key, item)| self.spread(&format!("{name}[{key}]"), item, out))
+                for (key, item) in map {
+                    self.spread(&format!("{name}[{key}]"), item, out);
+                }
             }
             Value::Object(map) if explodes && name == self.name => {
-                map.iter().filter(|(key, _)| **key != self.name).for_each(|(key, item)| self.spread(key, item, out))
+                for (key, item) in map.iter().filter(|(key, _)| **key != self.name) {
+                    self.spread(key, item, out);
+                }
             }
             Value::Object(_) if explodes => out.push((escaped_name(), self.escaped(value))),
             Value::Array(items) if explodes || deep => {
-                out.extend(items.iter().map(|item| (escaped_name(), self.escaped(item))))
+                out.extend(items.iter().map(|item| (escaped_name(), self.escaped(item))));
             }
             _ => out.push((escaped_name(), self.joined(value))),
         }
@@ -203,7 +164,9 @@ impl Document {
             (Syntax::Json, _) => Encoded::Json(value.clone()),
             (Syntax::Form, Value::Object(fields)) => {
                 let mut pairs = Vec::new();
-                fields.iter().for_each(|(name, value)| media.field(&self.schemas, name).pairs(value, &mut pairs));
+                for (name, value) in fields {
+                    media.field(&self.schemas, name).pairs(value, &mut pairs);
+                }
                 Encoded::Text(pairs.iter().map(|(name, value)| format!("{name}={value}")).collect::<Vec<_>>().join("&"))
             }
             (Syntax::Multipart, Value::Object(fields)) if !fields.is_empty() => {

@@ -1,25 +1,24 @@
-//! What an API's paths say about its things: what creates one, and what reads, changes and deletes it.
+//! What an API's paths say about its resources: what creates one, and what reads, changes and deletes it.
 
 use std::collections::BTreeMap;
 
+use super::Operation;
 use super::routes::{Piece, pieces};
-use super::{Document, Operation};
-
 use crate::resources::{identifier, kind, split_name};
 
 /// One parameter in a path.
 #[derive(Debug, Clone)]
 pub(crate) struct Slot {
-    /// The path up to and including it, with `{}` for each parameter. Operations on one thing share it.
+    /// The path up to and including it, with `{}` for each parameter. Operations on one resource share it.
     pub shape: String,
-    /// The kinds of thing that it may name, the likeliest first.
+    /// The kinds of resource that it may name, the likeliest first.
     pub kinds: Vec<String>,
 }
 
-/// The operations on one kind of thing.
+/// The operations on one kind of resource.
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Family {
-    /// The shape of a thing's own path. Empty if it has none.
+    /// The shape of a resource's own path. Empty if it has none.
     pub item: String,
     pub list: Option<usize>,
     pub read: Option<usize>,
@@ -27,7 +26,7 @@ pub(crate) struct Family {
     pub replace: Option<usize>,
     pub amend: Option<usize>,
     pub delete: Option<usize>,
-    /// The operations below a thing's path.
+    /// The operations below a resource's path.
     pub children: Vec<usize>,
 }
 
@@ -46,6 +45,11 @@ pub(crate) struct Resource {
 }
 
 impl Resource {
+    /// The operations on what it creates, if that has a path of its own.
+    pub fn family(&self) -> Option<&Family> {
+        self.creates.as_ref().filter(|family| !family.item.is_empty())
+    }
+
     fn new(operation: &Operation) -> Self {
         let mut resource = Self::default();
         for piece in pieces(&operation.path) {
@@ -79,7 +83,7 @@ impl Resource {
         resource
     }
 
-    /// Whether the path is that of one thing.
+    /// Whether the path is that of one resource.
     pub fn is_item(&self) -> bool {
         self.shape.ends_with("{}")
     }
@@ -136,20 +140,9 @@ pub(super) fn infer(operations: &[Operation]) -> Vec<Resource> {
     resources
 }
 
-impl Document {
-    pub(crate) fn resource(&self, operation: usize) -> &Resource {
-        &self.resources[operation]
-    }
-
-    /// The family of things that an operation creates, if they have a path of their own.
-    pub(crate) fn family(&self, operation: usize) -> Option<&Family> {
-        self.resources[operation].creates.as_ref().filter(|family| !family.item.is_empty())
-    }
-}
-
 #[cfg(test)]
 mod tests {
-    use super::*;
+    use crate::openapi::Document;
 
     #[test]
     fn a_thing_is_found_under_another_path_of_its_kind() {

@@ -2,9 +2,10 @@
 
 use std::collections::HashSet;
 
-use super::{Document, Operation};
+use super::Operation;
+use super::families::Resource;
 use crate::resources::{Verb, is_caller, is_plural, kind, plain, words};
-use crate::schema::Types;
+use crate::schema::{Schemas, Types};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Impact {
@@ -35,13 +36,16 @@ pub(crate) struct Conduct {
 /// The conduct of each operation, and the kinds of resource that have a path of their own.
 #[derive(Debug, Default)]
 pub(super) struct Conducts {
-    operations: Vec<Conduct>,
-    kinds: HashSet<String>,
+    pub operations: Vec<Conduct>,
+    pub kinds: HashSet<String>,
+    /// The kinds that a POST creates.
+    pub creatable: HashSet<String>,
 }
 
 /// What the operations on each path have in common, gathered once.
 struct Survey<'a> {
-    document: &'a Document,
+    schemas: &'a Schemas,
+    resources: &'a [Resource],
     kinds: HashSet<String>,
     deletable: HashSet<&'a str>,
     /// The paths whose GET gives one object and no list.
@@ -49,29 +53,31 @@ struct Survey<'a> {
 }
 
 impl Conducts {
-    pub fn of(document: &Document) -> Self {
+    pub fn of(operations: &[Operation], resources: &[Resource], schemas: &Schemas) -> Self {
         let mut survey =
-            Survey { document, kinds: HashSet::new(), deletable: HashSet::new(), singletons: HashSet::new() };
-        for operation in &document.operations {
-            let resource = document.resource(operation.index);
+            Survey { schemas, resources, kinds: HashSet::new(), deletable: HashSet::new(), singletons: HashSet::new() };
+        for operation in operations {
+            let resource = &resources[operation.index];
             survey.kinds.extend(resource.slots.iter().filter_map(|slot| slot.kinds.first().cloned()));
             if operation.method == "DELETE" {
                 survey.deletable.insert(&resource.shape);
             }
             let schema = operation.reply(200).and_then(|(_, reply)| reply.content.first()?.schema);
-            let gives_list = schema.is_some_and(|schema| document.schemas.declared_types(schema).has(Types::ARRAY));
+            let gives_list = schema.is_some_and(|schema| schemas.declared_types(schema).has(Types::ARRAY));
             if operation.method == "GET" && !gives_list && !is_plural(&resource.last_segment) {
                 survey.singletons.insert(&resource.shape);
             }
         }
-        let operations = document.operations.iter().map(|operation| survey.conduct(operation)).collect();
-        Self { operations, kinds: survey.kinds }
+        let operations = operations.iter().map(|operation| survey.conduct(operation)).collect();
+        let creations = resources.iter().filter(|resource| resource.family().is_some() && !resource.is_item());
+        let creatable = creations.filter_map(|resource| resource.kinds.first().cloned()).collect();
+        Self { operations, kinds: survey.kinds, creatable }
     }
 }
 
 impl Survey<'_> {
     fn conduct(&self, operation: &Operation) -> Conduct {
-        let (schemas, resource) = (&self.document.schemas, self.document.resource(operation.index));
+        let (schemas, resource) = (self.schemas, &self.resources[operation.index]);
         let parameters = operation.path_parameters();
         let is_listed = |index: &usize| {
             let listed = |node: &crate::schema::Node| (node.allowed.is_some() || node.constant.is_some()).then_some(());
@@ -109,9 +115,9 @@ impl Survey<'_> {
     }
 
     fn impact_of_post(&self, operation: &Operation, verb: Option<Verb>, changes: Impact) -> Impact {
-        let resource = self.document.resource(operation.index);
+        let resource = &self.resources[operation.index];
         let (segment, is_at_the_top) = (&resource.last_segment, changes == Impact::ChangesByInputs);
-        if let Some(family) = self.document.family(operation.index).filter(|_| verb != Some(Verb::Remove)) {
+        if let Some(family) = resource.family().filter(|_| verb != Some(Verb::Remove)) {
             let is_collection =
                 is_plural(segment) || (family.item.starts_with(&resource.shape) && verb != Some(Verb::Change));
             let is_removable_child = is_collection && family.delete.is_some();
@@ -138,24 +144,10 @@ impl Survey<'_> {
     }
 }
 
-impl Document {
-    pub(crate) fn conduct(&self, operation: usize) -> &Conduct {
-        &self.conducts().operations[operation]
-    }
-
-    /// Whether resources of this kind have a path of their own.
-    pub(crate) fn has_kind(&self, kind: &str) -> bool {
-        self.conducts().kinds.contains(kind)
-    }
-
-    fn conducts(&self) -> &Conducts {
-        self.conducts.get_or_init(|| Conducts::of(self))
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::openapi::Document;
 
     #[test]
     fn each_kind_of_write_is_told_apart() {

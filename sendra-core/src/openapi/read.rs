@@ -95,7 +95,7 @@ fn server_url(server: &Value) -> String {
 
 fn base_path(server: String) -> String {
     let path = crate::exchange::split_url(&server).1.trim_start_matches('.').trim_matches('/');
-    if path.is_empty() { String::new() } else { format!("/{}", super::encode::literal_path(path)) }
+    if path.is_empty() { String::new() } else { format!("/{}", super::routes::literal_path(path)) }
 }
 
 /// What a path item gives to its operations.

@@ -1,8 +1,11 @@
 //! The one route matcher.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use super::{Document, Operation};
+use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
+
+use super::Operation;
 
 /// A part of a path template.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -40,7 +43,7 @@ fn literals(segment: &str) -> Vec<String> {
     let mut around = vec![String::new()];
     for piece in pieces(segment) {
         match (piece, around.last_mut()) {
-            (Piece::Literal(text), Some(last)) => last.push_str(&super::encode::literal_path(text)),
+            (Piece::Literal(text), Some(last)) => last.push_str(&literal_path(text)),
             _ => around.push(String::new()),
         }
     }
@@ -90,7 +93,7 @@ impl Routes {
         &mut self.templated[at].1
     }
 
-    fn find<'a>(
+    pub(super) fn find<'a>(
         &self,
         path: Option<&'a str>,
         wanted: &impl Fn(usize) -> bool,
@@ -104,36 +107,6 @@ impl Routes {
                 values.truncate(known);
                 fill(around, segment, values).and_then(|()| node.find(rest, wanted, values))
             })
-        })
-    }
-}
-
-impl Document {
-    /// The operation that a request is for, with the values in its path, still encoded. `base_path` is that of the
-    /// address in use, where one is known. With no `method`, any operation on the path will do.
-    pub fn route<'a>(
-        &self,
-        method: Option<&str>,
-        path: &'a str,
-        base_path: Option<&str>,
-    ) -> Option<(&Operation, Vec<&'a str>)> {
-        let wanted = |index: usize| method.is_none_or(|method| self.operations[index].method == method);
-        // An operation with a base path of its own is under the gateway's prefix too.
-        let prefix = base_path.and_then(|base| base.strip_suffix(&self.base_path)).unwrap_or_default();
-        let own = self.other_base_paths.iter().find_map(|own| {
-            let rest = path.strip_prefix(prefix).unwrap_or(path).strip_prefix(own)?.strip_prefix('/')?;
-            let is_its_own = |index: usize| wanted(index) && self.operations[index].base_path.as_ref() == Some(own);
-            let mut values = Vec::new();
-            self.routes.find(Some(rest), &is_its_own, &mut values).map(|index| (&self.operations[index], values))
-        });
-        if own.is_some() {
-            return own;
-        }
-        [base_path, Some(&self.base_path), Some("")].into_iter().flatten().find_map(|base| {
-            let rest = path.strip_prefix(base)?;
-            let rest = if rest.is_empty() { rest } else { rest.strip_prefix('/')? };
-            let mut values = Vec::new();
-            self.routes.find(Some(rest), &wanted, &mut values).map(|index| (&self.operations[index], values))
         })
     }
 }
@@ -161,9 +134,16 @@ impl Operation {
     }
 }
 
+/// The literal part of a template as it stands in a URL.
+pub(crate) fn literal_path(text: &str) -> Cow<'_, str> {
+    const ILLEGAL: &AsciiSet =
+        &CONTROLS.add(b' ').add(b'"').add(b'<').add(b'>').add(b'`').add(b'{').add(b'}').add(b'\\').add(b'^').add(b'|');
+    utf8_percent_encode(text, ILLEGAL).into()
+}
+
 #[cfg(test)]
 mod tests {
-    use super::*;
+    use crate::openapi::Document;
 
     #[test]
     fn the_most_literal_template_wins() {

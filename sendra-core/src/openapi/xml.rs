@@ -2,8 +2,7 @@
 
 use serde_json::{Map, Value};
 
-use super::decode::scalar;
-use super::encode::plain_text;
+use super::scalar::{plain_text, scalar};
 use crate::schema::{Id, Schemas, Types, Xml};
 use crate::text::xml::{escape, to_tree};
 

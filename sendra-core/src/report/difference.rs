@@ -63,13 +63,13 @@ pub struct Difference {
 /// A file, a name, and how many of that name came before.
 type Key = (String, String, usize);
 
-struct Entry<'a> {
+struct ComparedRequest<'a> {
     test: TestVerdict,
     outcome: Option<&'a Outcome>,
 }
 
-fn entries(report: &Stored) -> Result<IndexMap<Key, Entry<'_>>> {
-    let refusal = |file: &String| Entry {
+fn entries(report: &Stored) -> Result<IndexMap<Key, ComparedRequest<'_>>> {
+    let refusal = |file: &String| ComparedRequest {
         test: TestVerdict::from(&Outcome {
             name: "(the file is refused)".into(),
             file: file.clone(),
@@ -87,13 +87,13 @@ fn entries(report: &Stored) -> Result<IndexMap<Key, Entry<'_>>> {
         Stored::Run(run) => run
             .requests
             .iter()
-            .map(|outcome| Entry { test: outcome.into(), outcome: Some(outcome) })
+            .map(|outcome| ComparedRequest { test: outcome.into(), outcome: Some(outcome) })
             .chain(run.refused.iter().map(|refused| refusal(&refused.file)))
             .collect(),
         Stored::Verdicts(report) => report
             .tests
             .iter()
-            .map(|test| Entry { test: test.clone(), outcome: None })
+            .map(|test| ComparedRequest { test: test.clone(), outcome: None })
             .chain(report.refused.iter().map(refusal))
             .collect(),
         Stored::Coverage(_) => {
@@ -101,7 +101,7 @@ fn entries(report: &Stored) -> Result<IndexMap<Key, Entry<'_>>> {
         }
     };
     let mut seen = HashMap::<_, usize>::new();
-    let key = |entry: &Entry| {
+    let key = |entry: &ComparedRequest| {
         let nth =
             seen.entry((entry.test.file.clone(), entry.test.name.clone())).and_modify(|count| *count += 1).or_default();
         (entry.test.file.clone(), entry.test.name.clone(), *nth)
@@ -112,7 +112,10 @@ fn entries(report: &Stored) -> Result<IndexMap<Key, Entry<'_>>> {
 
 /// Files are named from the folder that holds all of a run's paths, so with one more path every name may gain or lose
 /// a start. Gives the old entries the names that most of them have in the new run.
-fn with_new_root<'a>(old: IndexMap<Key, Entry<'a>>, new: &IndexMap<Key, Entry>) -> IndexMap<Key, Entry<'a>> {
+fn with_new_root<'a>(
+    old: IndexMap<Key, ComparedRequest<'a>>,
+    new: &IndexMap<Key, ComparedRequest>,
+) -> IndexMap<Key, ComparedRequest<'a>> {
     let paired = old.keys().filter(|key| new.contains_key(*key)).count();
     let (gained, gained_pairs) = commonest_start(new, &old);
     let (lost, lost_pairs) = commonest_start(&old, new);
@@ -130,7 +133,10 @@ fn with_new_root<'a>(old: IndexMap<Key, Entry<'a>>, new: &IndexMap<Key, Entry>) 
 }
 
 /// The folders that most often turn a key of `shorter` into one of `longer`, and how often they do.
-fn commonest_start(longer: &IndexMap<Key, Entry>, shorter: &IndexMap<Key, Entry>) -> (String, usize) {
+fn commonest_start(
+    longer: &IndexMap<Key, ComparedRequest>,
+    shorter: &IndexMap<Key, ComparedRequest>,
+) -> (String, usize) {
     let mut counts = BTreeMap::<&str, usize>::new();
     for (file, name, nth) in longer.keys() {
         for (start, rest) in file.match_indices('/').map(|(at, _)| file.split_at(at + 1)) {
@@ -157,7 +163,7 @@ fn reply(outcome: &Outcome) -> Option<Reply> {
 }
 
 /// A report that was written with `--show-secrets` holds them, and a diff of it should not.
-fn without_secrets(mut diff: String, entries: [&Entry; 2]) -> String {
+fn without_secrets(mut diff: String, entries: [&ComparedRequest; 2]) -> String {
     let responses = entries.iter().filter_map(|entry| response(entry.outcome?));
     let secrets: Vec<_> = responses.flat_map(|response| named::in_response(&response)).collect();
     Redactor::empty().with(&secrets).text(&mut diff);
@@ -188,7 +194,8 @@ impl Difference {
             Stored::Verdicts(report) => report.interrupted,
             Stored::Coverage(_) => false,
         };
-        let is_answered = |entry: &Entry| !matches!(entry.test.verdict, Verdict::NoResponse | Verdict::Skipped);
+        let is_answered =
+            |entry: &ComparedRequest| !matches!(entry.test.verdict, Verdict::NoResponse | Verdict::Skipped);
         let new = entries(new)?;
         let old = with_new_root(entries(old)?, &new);
         let mut not_compared = BTreeSet::new();
@@ -212,7 +219,9 @@ impl Difference {
         for (key, after) in &new {
             let (mut rating, mut diff) = (Rating::default(), None);
             let Some(before) = old.get(key) else {
-                after.test.failure_info.iter().for_each(|info| rating.absorb(info.clone()));
+                if let Some(info) = &after.test.failure_info {
+                    rating.absorb(info.clone());
+                }
                 add(&after.test, ChangeKind::Added, rating, vec![], None);
                 continue;
             };
@@ -243,12 +252,9 @@ impl Difference {
                     diff = Some(without_secrets(drift::diff(&was, &is, noise), [before, after]));
                 }
             }
-            after
-                .test
-                .failure_info
-                .iter()
-                .filter(|_| verdicts_differ && diff.is_none())
-                .for_each(|info| rating.absorb(info.clone()));
+            for info in after.test.failure_info.iter().filter(|_| verdicts_differ && diff.is_none()) {
+                rating.absorb(info.clone());
+            }
             let change = match (before.test.status == "FAILED", after.test.status == "FAILED") {
                 (false, true) => ChangeKind::NewlyFailing,
                 (true, false) if after.test.verdict == Verdict::Passed => ChangeKind::Fixed,
@@ -257,9 +263,9 @@ impl Difference {
             };
             add(&after.test, change, rating, assertions, diff);
         }
-        old.iter()
-            .filter(|(key, _)| !new.contains_key(*key))
-            .for_each(|(_, before)| add(&before.test, ChangeKind::Removed, Rating::default(), vec![], None));
+        for (_, before) in old.iter().filter(|(key, _)| !new.contains_key(*key)) {
+            add(&before.test, ChangeKind::Removed, Rating::default(), vec![], None);
+        }
         let compared = new.keys().filter(|key| old.contains_key(*key)).count();
         if changes.iter().all(|change| change.failure_info.risk < Risk::High) {
             let causes = [

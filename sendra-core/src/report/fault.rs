@@ -129,12 +129,11 @@ impl Unjudged {
     }
 
     pub fn add_all(&mut self, list: &[NotChecked]) {
-        list.iter().for_each(|entry| {
-            entry
-                .operations
-                .iter()
-                .for_each(|count| self.add(entry.code, &entry.reason, &count.operation, count.replies))
-        });
+        for entry in list {
+            for count in &entry.operations {
+                self.add(entry.code, &entry.reason, &count.operation, count.replies);
+            }
+        }
     }
 
     pub fn list(self) -> Vec<NotChecked> {

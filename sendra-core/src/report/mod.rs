@@ -15,7 +15,6 @@ mod verdicts;
 pub use difference::{Change, ChangeKind, Difference};
 pub(crate) use fault::Unjudged;
 pub use fault::{FaultReport, KindReport, NotChecked, OperationCount};
-pub(crate) use outcome::PendingSnapshot;
 pub use outcome::{
     AssertionsReport, CaptureFailure, Captured, Outcome, RequestReport, ResponseReport, ScriptResult, SnapshotResult,
     Verdict,

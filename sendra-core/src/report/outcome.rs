@@ -6,10 +6,8 @@ use std::collections::BTreeMap;
 use base64::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::FaultReport;
-use crate::drift::{Category, FailureInfo, Noise, Rating, Risk};
-use crate::exchange::{Exchange, Headers, Prepared, Redactor, Redirect, Response, named};
-use crate::faults::Fault;
+use crate::drift::FailureInfo;
+use crate::exchange::{Headers, Prepared, Redirect, Response};
 use crate::text::yaml::is_default;
 use crate::{AssertionReport, AssertionResult};
 
@@ -83,43 +81,6 @@ pub struct Outcome {
     /// It was answered with a redirect that its operation declares.
     #[serde(skip_serializing_if = "is_default")]
     pub redirected_as_declared: bool,
-    /// It goes by its method and URL.
-    #[serde(skip)]
-    pub(crate) is_unnamed: bool,
-    #[serde(skip)]
-    pub(crate) step: usize,
-    #[serde(skip)]
-    pub(crate) exchange: Option<Box<Exchange>>,
-    #[serde(skip)]
-    pub(crate) unsent: Option<Box<Prepared>>,
-    /// A second reply to the same request.
-    #[serde(skip)]
-    pub(crate) twin: Option<Box<Response>>,
-    /// Each fault, whether it fails the request, and whether the baseline has it.
-    #[serde(skip)]
-    pub(crate) found: Vec<(Fault, bool, bool)>,
-    #[serde(skip)]
-    pub(crate) unjudged: Vec<(u16, &'static str)>,
-    #[serde(skip)]
-    pub(crate) is_judged: bool,
-    /// What is needed to record its reply, if that has no snapshot or differs from it.
-    #[serde(skip)]
-    pub(crate) pending_snapshot: Option<Box<PendingSnapshot>>,
-}
-
-/// A reply that could become a snapshot, once the run has ended and all its secrets are known.
-#[derive(Debug, Clone)]
-pub(crate) struct PendingSnapshot {
-    /// Its key in the snapshot file.
-    pub name: String,
-    /// The key of the stored one that it replaces, with what that had learnt.
-    pub stored: Option<(String, Noise)>,
-    pub change: Option<FailureInfo>,
-    pub rules: Noise,
-    /// What the file captured or drew at random.
-    pub run_values: Vec<String>,
-    /// The name of each secret variable, by its value.
-    pub secrets: BTreeMap<String, String>,
 }
 
 /// A reply.
@@ -211,16 +172,23 @@ pub struct SnapshotResult {
     /// The places whose values the snapshot holds masked, and so cannot compare.
     #[serde(default, skip_serializing_if = "is_default")]
     pub not_compared: Vec<String>,
-    /// The noise rules that were in force, and those of them that matched something.
-    #[serde(skip)]
-    pub(crate) rules: Vec<String>,
-    #[serde(skip)]
-    pub(crate) rules_used: Vec<String>,
 }
 
 impl Outcome {
-    pub(crate) fn new(name: String, step: usize) -> Self {
-        Self { label: name.clone(), name, step, attempts: 1, ..Self::default() }
+    /// Drops all that no total is worked out from.
+    pub(crate) fn keep_only_what_is_counted(&mut self) {
+        *self = Self {
+            verdict: self.verdict,
+            response: self
+                .response
+                .as_ref()
+                .map(|response| ResponseReport { status: response.status, ..Default::default() }),
+            operation: self.operation.take(),
+            failure_info: self.failure_info.take(),
+            meant_to_succeed: self.meant_to_succeed,
+            redirected_as_declared: self.redirected_as_declared,
+            ..Self::default()
+        };
     }
 
     /// Whether it fails a test run.
@@ -258,136 +226,6 @@ impl Outcome {
             .chain(captures)
             .chain(snapshot)
             .chain(faults)
-            .collect()
-    }
-
-    pub(crate) fn add_suffix(&mut self, suffix: &str) {
-        self.label.push_str(suffix);
-        self.name.push_str(suffix);
-    }
-
-    pub(crate) fn skip(&mut self, cause: String) {
-        (self.verdict, self.error) = (Verdict::Skipped, Some(cause));
-    }
-
-    pub(crate) fn fail(&mut self, cause: String) {
-        self.post_request = Some(ScriptResult { passed: false, failure: Some(cause) });
-        self.settle();
-    }
-
-    pub(crate) fn set_snapshot(&mut self, result: SnapshotResult, change: Option<FailureInfo>) {
-        let mut rating = Rating::default();
-        self.failure_info.take().into_iter().chain(change).for_each(|info| rating.absorb(info));
-        // With nothing to compare with, nothing vouches for the reply.
-        if result.failure.is_some() && result.diff.is_none() {
-            rating.add(Risk::High, Category::SchemaAdded);
-        }
-        (self.snapshot, self.failure_info) = (Some(result), rating.finish());
-        self.settle();
-    }
-
-    /// Works out the verdict, and completes the risk.
-    pub(crate) fn settle(&mut self) {
-        if self.verdict == Verdict::Skipped {
-            return;
-        }
-        self.failing_faults =
-            self.found.iter().filter(|(_, fails, _)| *fails).map(|(fault, ..)| fault.kind.code).collect();
-        let mut rating = Rating::default();
-        self.failure_info.take().into_iter().for_each(|info| rating.absorb(info));
-        let others = [
-            (self.error.is_some(), Risk::High, Category::StatusCodeChanged),
-            (
-                self.capture.as_ref().is_some_and(|capture| !capture.failures.is_empty()),
-                Risk::High,
-                Category::SchemaBroken,
-            ),
-            (self.post_request.as_ref().is_some_and(|script| !script.passed), Risk::Medium, Category::SchemaUnchanged),
-        ];
-        others.into_iter().filter(|(applies, ..)| *applies).for_each(|(_, risk, category)| rating.add(risk, category));
-        self.failure_info = rating.finish();
-        self.verdict = match () {
-            () if self.error.is_some() => Verdict::NoResponse,
-            () if self.failure_info.is_some() => Verdict::Failed,
-            () if self.assertions.total > 0
-                || self.post_request.is_some()
-                || self.snapshot.is_some()
-                || self.is_judged =>
-            {
-                Verdict::Passed
-            }
-            () => Verdict::WithoutAssertions,
-        };
-    }
-
-    /// Masks every secret, fills in the parts that show the exchange, and gives the faults. What the file itself wrote
-    /// goes into `--report`, so it is masked by `of_written`, which other files' plain words do not change.
-    pub(crate) fn publish(
-        &mut self,
-        redactor: &Redactor,
-        of_written: &Redactor,
-        show_captures: bool,
-    ) -> Vec<FaultReport> {
-        let named = match (&self.exchange, &self.unsent) {
-            (Some(exchange), _) => exchange.named_secrets(),
-            (None, Some(request)) => named::in_request(request),
-            (None, None) => vec![],
-        };
-        let (redactor, of_written) = (&redactor.with(&named), of_written.with(&named));
-        self.exchange.iter_mut().for_each(|exchange| redactor.exchange(exchange));
-        self.sent =
-            self.exchange.as_ref().map(|exchange| format!("{} {}", exchange.request.method, exchange.request.url));
-        self.response = self
-            .exchange
-            .as_deref()
-            .and_then(Exchange::response)
-            .filter(|_| self.error.is_none())
-            .map(ResponseReport::from);
-        self.resolved = self.unsent.take().map(|mut request| {
-            redactor.request(&mut request);
-            (*request).into()
-        });
-        // An unnamed request goes by its URL, where a password may stand before the host.
-        if self.is_unnamed {
-            redactor.url(&mut self.label);
-            of_written.text(&mut self.name);
-        }
-        for text in &mut self.written {
-            of_written.text(text);
-        }
-        let of_expectations = if self.written.is_empty() { &of_written } else { redactor };
-        for result in &mut self.assertions.results {
-            redactor.assertion_values(result.path.as_deref(), [&mut result.expected, &mut result.actual]);
-            of_expectations.text(&mut result.expectation);
-        }
-        if let Some(info) = &mut self.failure_info {
-            info.assessment.texts().for_each(|text| of_written.text(text));
-        }
-        let results = self.assertions.results.iter_mut().filter_map(|result| result.failure.as_mut());
-        let (values, failures) =
-            self.capture.as_mut().map(|capture| (capture.values.values_mut(), capture.failures.iter_mut())).unzip();
-        let mut values: Vec<_> = values.into_iter().flatten().collect();
-        if !show_captures {
-            values.iter_mut().for_each(|value| "<redacted>".clone_into(value));
-        }
-        let optional = [
-            self.error.as_mut(),
-            self.post_request.as_mut().and_then(|script| script.failure.as_mut()),
-            self.snapshot.as_mut().and_then(|snapshot| snapshot.diff.as_mut()),
-        ];
-        let texts = optional.into_iter().flatten().chain(&mut self.printed);
-        texts
-            .chain(results)
-            .chain(values)
-            .chain(failures.into_iter().flatten().map(|failed| &mut failed.failure))
-            .for_each(|text| redactor.text(text));
-        let Some(exchange) = &self.exchange else { return vec![] };
-        self.found
-            .drain(..)
-            .map(|(fault, _, known)| FaultReport {
-                known,
-                ..FaultReport::new(&fault, self.operation.as_deref().unwrap_or_default(), exchange, redactor)
-            })
             .collect()
     }
 }

@@ -150,7 +150,9 @@ pub(super) fn interleave<T>(
             .filter(|order| order.len() == entries.len())
             .ok_or("a shard's report is damaged")?;
         let mut batches = std::collections::BTreeMap::<String, Vec<T>>::new();
-        order.into_iter().zip(entries).for_each(|(key, entry)| batches.entry(key).or_default().push(entry));
+        for (key, entry) in order.into_iter().zip(entries) {
+            batches.entry(key).or_default().push(entry);
+        }
         batches.retain(|key, batch| !merged.contains_key(key) || batch.iter().any(&is_failure));
         merged.append(&mut batches);
     }
@@ -208,11 +210,6 @@ impl RunReport {
     pub(crate) fn summarise(&mut self, not_run: usize, interrupted: bool) {
         let mut unjudged = Unjudged::default();
         unjudged.add_all(&self.not_checked);
-        for outcome in &self.requests {
-            outcome.unjudged.iter().for_each(|(code, reason)| {
-                unjudged.add(*code, reason, outcome.operation.as_ref().unwrap_or(&outcome.name), 1)
-            });
-        }
         self.not_checked = unjudged.list();
         let verdicts =
             self.requests.iter().map(|outcome| (outcome.verdict, outcome.failure_info.as_ref().map(|info| info.risk)));
@@ -250,9 +247,9 @@ impl RunReport {
             whole.notes.append(&mut shard.notes);
             not_run += shard.summary.not_run;
         }
-        interleave(parts, |(outcome, _)| outcome.is_failure())?
-            .into_iter()
-            .for_each(|(outcome, faults)| whole.add(outcome, faults));
+        for (outcome, faults) in interleave(parts, |(outcome, _)| outcome.is_failure())? {
+            whole.add(outcome, faults);
+        }
         whole.refused.sort_by(|a, b| a.file.cmp(&b.file));
         whole.notes.sort();
         whole.notes.dedup();

@@ -28,14 +28,15 @@ impl Stored {
 
     /// As [`Self::read`].
     pub fn from_file(file: Versioned) -> Result<Self> {
-        match () {
-            () if file.has("requests") => file.into_format("report", RunReport::VERSION).map(Self::Run),
-            () if file.has("tests") => file.into_format("report", Verdicts::VERSION).map(Self::Verdicts),
-            () if file.has("criteria") => {
-                file.into_format("coverage report", coverage::Report::VERSION).map(Self::Coverage)
-            }
-            () => Err(file
-                .error("is not a report of `sendra test --report`, `sendra test --json` or `sendra coverage --json`")),
+        if file.has("requests") {
+            file.into_format("report", RunReport::VERSION).map(Self::Run)
+        } else if file.has("tests") {
+            file.into_format("report", Verdicts::VERSION).map(Self::Verdicts)
+        } else if file.has("criteria") {
+            file.into_format("coverage report", coverage::Report::VERSION).map(Self::Coverage)
+        } else {
+            Err(file
+                .error("is not a report of `sendra test --report`, `sendra test --json` or `sendra coverage --json`"))
         }
     }
 

@@ -6,7 +6,6 @@ use schemars::JsonSchema;
 use serde::de::{self, MapAccess, Visitor, value::MapAccessDeserializer};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::Request;
 use crate::exchange::Secret;
 use crate::text::yaml::is_default;
 
@@ -135,20 +134,6 @@ impl Auth {
             Self::ApiKey(key) => vec![&key.value],
             Self::Oauth(oauth) => oauth.client_secret.iter().chain(&oauth.password).collect(),
         }
-    }
-
-    /// Why this cannot be used, if the request writes by hand what it would set.
-    pub(crate) fn clash(&self, request: &Request) -> Option<String> {
-        let has_header = |wanted: &str| request.headers.header(wanted).is_some();
-        let (name, clashes) = match self {
-            Self::None => return None,
-            Self::ApiKey(key) if key.place == KeyPlace::Query => {
-                (key.name.as_str(), request.query.iter().any(|(name, _)| name == key.name))
-            }
-            Self::ApiKey(key) => (key.name.as_str(), has_header(&key.name)),
-            _ => ("Authorization", has_header("authorization")),
-        };
-        clashes.then(|| format!("`auth` sets `{name}`, and so does the request; keep one, or write `auth: none`"))
     }
 }
 

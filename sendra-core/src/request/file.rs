@@ -8,20 +8,12 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::pairs::Words;
 use super::{Auth, Pairs, Request, template};
 use crate::drift::Snapshotting;
 use crate::text::yaml::{self, is_default};
 use crate::text::{Key, Outline, files};
 use crate::{Assertions, Result};
-
-/// A word, or a list of them.
-#[derive(JsonSchema)]
-#[serde(untagged)]
-#[expect(dead_code, reason = "it only describes what `yaml::one_or_many` reads")]
-pub(super) enum Words {
-    One(String),
-    Many(Vec<String>),
-}
 
 /// Requests that run in order. A file of one request loads as a collection of one.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -127,7 +119,7 @@ impl RequestFile {
             return Err(yaml::error_at(source, &path, cause));
         }
         let respell = |pairs: &mut Pairs, at: &dyn Fn() -> Vec<Key>, key: &str| {
-            pairs.respell(|name| outline.spelling(&[at(), vec![key.into(), name.into()]].concat()).map(str::to_owned))
+            pairs.respell(|name| outline.spelling(&[at(), vec![key.into(), name.into()]].concat()).map(str::to_owned));
         };
         let (count, is_single) = (file.requests.len(), file.is_single);
         for (index, request) in file.requests.iter_mut().chain(&mut file.teardown).enumerate() {
@@ -137,10 +129,12 @@ impl RequestFile {
                 respell(pairs, &|| place(is_single, count, index), key);
             }
         }
-        file.defaults
-            .iter_mut()
-            .for_each(|defaults| respell(&mut defaults.headers, &|| vec!["defaults".into()], "headers"));
-        file.grants.iter_mut().for_each(|grants| respell(&mut grants.headers, &|| vec!["grants".into()], "headers"));
+        if let Some(defaults) = &mut file.defaults {
+            respell(&mut defaults.headers, &|| vec!["defaults".into()], "headers");
+        }
+        if let Some(grants) = &mut file.grants {
+            respell(&mut grants.headers, &|| vec!["grants".into()], "headers");
+        }
         Ok(file)
     }
 
@@ -203,7 +197,9 @@ impl RequestFile {
 
     /// Hands the collection's tags and defaults to each request.
     pub(crate) fn apply_defaults(&mut self) {
-        self.requests.iter_mut().for_each(|request| request.tags.extend_from_slice(&self.tags));
+        for request in &mut self.requests {
+            request.tags.extend_from_slice(&self.tags);
+        }
         let Some(defaults) = self.defaults.take() else { return };
         for request in &mut self.requests {
             if let Some(assertions) = &defaults.assertions {

@@ -70,7 +70,9 @@ impl Pairs {
 impl<N: Into<String>, V: Into<String>> FromIterator<(N, V)> for Pairs {
     fn from_iter<I: IntoIterator<Item = (N, V)>>(pairs: I) -> Self {
         let mut all = indexmap::IndexMap::<String, Vec<String>>::new();
-        pairs.into_iter().for_each(|(name, value)| all.entry(name.into()).or_default().push(value.into()));
+        for (name, value) in pairs {
+            all.entry(name.into()).or_default().push(value.into());
+        }
         Self(all.into_iter().map(|(name, texts)| (name, Values { texts, respelt: false })).collect())
     }
 }
@@ -135,4 +137,13 @@ impl JsonSchema for Pairs {
     fn json_schema(_: &mut SchemaGenerator) -> Schema {
         json_schema!({"type": "object", "additionalProperties": {"type": ["string", "number", "boolean", "array"], "items": {"type": ["string", "number", "boolean"]}}})
     }
+}
+
+/// A word, or a list of them.
+#[derive(JsonSchema)]
+#[serde(untagged)]
+#[expect(dead_code, reason = "it only describes what `yaml::one_or_many` reads")]
+pub(super) enum Words {
+    One(String),
+    Many(Vec<String>),
 }

@@ -144,7 +144,7 @@ impl Auth {
         secrets.add_at(name, &value, MASK);
         match self {
             Self::ApiKey(key) if key.place == KeyPlace::Query => {
-                set_query(&mut request.url, [(name, value.as_str())].into_iter())
+                set_query(&mut request.url, [(name, value.as_str())].into_iter());
             }
             _ => request.headers.set(name, value),
         }

@@ -32,12 +32,12 @@ fn sleep(seconds: f64) -> Result<(), Thrown> {
 }
 
 fn engine() -> Engine {
-    const MOST_PRINTED: usize = 1000;
+    const MAX_PRINTED: usize = 1000;
     // Printed lines wait for the end of the run, when every secret is known.
     let print = |line: &str| {
         PRINTED.with_borrow_mut(|lines| {
-            lines.extend((lines.len() < MOST_PRINTED).then(|| crate::text::cut(line, 10_000).into_owned()))
-        })
+            lines.extend((lines.len() < MAX_PRINTED).then(|| crate::text::cut(line, 10_000).into_owned()));
+        });
     };
     let mut engine = Engine::new();
     engine

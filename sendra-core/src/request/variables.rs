@@ -10,7 +10,7 @@ use serde_json::Value;
 use super::template::{self, Token};
 use super::{Auth, Environment, Request};
 use crate::assertions::Slot;
-use crate::exchange::{MASK, Secrets, labelled_mask, split_url};
+use crate::exchange::{MASK, Secrets, is_short, labelled_mask, split_url};
 use crate::limits;
 use crate::text::{did_you_mean, is_address_or_id, is_no_segment, is_plain_word, json, names_secret};
 
@@ -102,7 +102,9 @@ impl<'a> Scope<'a> {
         if let Some(mut auth) = self.environment.auth.clone()
             && self.render_auth(&mut auth).is_ok()
         {
-            auth.secrets().into_iter().for_each(|secret| self.secrets.add(&secret.0));
+            for secret in auth.secrets() {
+                self.secrets.add(&secret.0);
+            }
         }
     }
 
@@ -157,7 +159,7 @@ impl<'a> Scope<'a> {
 
     fn secret(&self, value: &str) -> Option<String> {
         self.secrets.add(value);
-        let is_short = Secrets::is_short(value) && !value.is_empty();
+        let is_short = is_short(value) && !value.is_empty();
         self.used_short_secret.set(self.used_short_secret.get() || is_short);
         (is_short && self.masking.get()).then(|| MASK.to_owned())
     }

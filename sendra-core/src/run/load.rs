@@ -7,9 +7,9 @@ use std::sync::Arc;
 use parking_lot::RwLock;
 
 use super::discover::Namer;
+use super::suite::Suite;
 use super::unused::Mentions;
-use super::{Api, Runner, Suite, snapshots};
-use crate::drift::Snapshots;
+use crate::engine::{Api, Session, bind};
 use crate::openapi::Document;
 use crate::request::data::{self, Row};
 use crate::request::{Request, RequestFile, Scope};
@@ -24,7 +24,6 @@ pub(super) struct Loaded {
     /// The indexes of the steps to run.
     pub steps: Vec<usize>,
     pub rows: Vec<Row>,
-    pub snapshots: Option<Snapshots>,
     /// Indexes into the run's setups.
     pub setups: Vec<usize>,
     spec: Option<Arc<Api>>,
@@ -48,7 +47,7 @@ impl Loaded {
 }
 
 pub(super) struct Loader<'a> {
-    runner: &'a Runner,
+    session: &'a Session,
     suite: &'a Suite,
     pub namer: Namer,
     pub mentions: Mentions<'a>,
@@ -58,13 +57,13 @@ pub(super) struct Loader<'a> {
 }
 
 impl<'a> Loader<'a> {
-    pub fn new(runner: &'a Runner, suite: &'a Suite) -> Result<Self> {
-        let spec = suite.spec.as_deref().map(|source| runner.api(source)).transpose()?;
-        let mentions = Mentions::new(&runner.options.environment);
-        for user in &runner.users {
+    pub fn new(session: &'a Session, suite: &'a Suite) -> Result<Self> {
+        let spec = suite.spec.as_deref().map(|source| session.api(source)).transpose()?;
+        let mentions = Mentions::new(&session.sender.options.environment);
+        for user in &session.sender.users {
             mentions.add(&user.file);
         }
-        Ok(Self { runner, suite, mentions, namer: Namer::new(&suite.paths), spec, documents: RwLock::default() })
+        Ok(Self { session, suite, mentions, namer: Namer::new(&suite.paths), spec, documents: RwLock::default() })
     }
 
     pub fn load(&self, path: &Path, mut file: RequestFile, is_setup: bool) -> Result<Loaded> {
@@ -92,19 +91,12 @@ impl<'a> Loader<'a> {
                 documents.push((text.clone(), api?));
             }
         }
-        let snapshots = file
-            .requests
-            .iter()
-            .any(|request| snapshots::rules(request, self.suite).is_some())
-            .then(|| snapshots::read(path))
-            .transpose()?;
         Ok(Loaded {
             path: path.to_owned(),
             name: self.namer.name(path),
             file,
             steps,
             rows,
-            snapshots,
             setups: vec![],
             spec: self.spec.clone(),
             documents,
@@ -116,7 +108,7 @@ impl<'a> Loader<'a> {
     fn stand_in(&self, file: &RequestFile, missing: &str) -> Result<Arc<Api>> {
         let contract = file.saved_fault().cloned().unwrap_or_default();
         if !contract.fault.and_then(crate::faults::kind).is_some_and(crate::faults::Kind::needs_no_document)
-            || self.runner.has_scheme_keys()
+            || self.session.sender.has_scheme_keys()
         {
             return Err(
                 format!("its check needs the document `{missing}`; copy that along with it, or give --spec").into()
@@ -131,7 +123,7 @@ impl<'a> Loader<'a> {
         }
         let document =
             serde_json::json!({"openapi": "3.2.0", "servers": [{"url": contract.base_path}], "paths": paths});
-        self.runner.bind(Document::parse(&document.to_string())?)
+        bind(&self.session.sender, Document::parse(&document.to_string())?)
     }
 
     fn document(&self, folder: &Path, text: &str) -> Result<Arc<Api>> {
@@ -139,7 +131,7 @@ impl<'a> Loader<'a> {
         if let Some(api) = self.documents.read().get(&path) {
             return Ok(api.clone());
         }
-        let api = crate::interrupt::watching(&self.suite.interrupted, || self.runner.api(&path.to_string_lossy()))?;
+        let api = crate::interrupt::watching(&self.suite.interrupted, || self.session.api(&path.to_string_lossy()))?;
         self.documents.write().insert(path, api.clone());
         Ok(api)
     }
@@ -195,12 +187,12 @@ impl<'a> Loader<'a> {
 
     /// Stops a run, before it sends anything, whose generated requests have no address or would write to another host.
     pub fn check_addresses(&self, loaded: &Loaded) -> Result<()> {
-        let mut scope = Scope::new(&self.runner.options.environment, &self.runner.secrets);
+        let mut scope = Scope::new(&self.session.sender.options.environment, &self.session.sender.secrets);
         for request in loaded.file.steps().filter(|step| step.is_generated()) {
-            scope.base_url = self.runner.base_url_for(loaded.api_of(request), &scope);
+            scope.base_url = self.session.sender.base_url_for(loaded.api_of(request), &scope);
             let start = request.url.split_inclusive("}}").next().unwrap_or_default();
             match scope.render(start) {
-                Ok(url) => self.runner.guard_writes(&request.method, &url)?,
+                Ok(url) => self.session.sender.guard_writes(&request.method, &url)?,
                 Err(cause) if start == "{{base_url}}" && !loaded.file.variables.contains_key("base_url") => {
                     return Err(cause.into());
                 }
@@ -208,15 +200,5 @@ impl<'a> Loader<'a> {
             }
         }
         Ok(())
-    }
-}
-
-impl Runner {
-    /// `--url` outranks a variable called `base_url`, which outranks the origin that served the document. A campaign
-    /// reads no such variable, so neither may its login.
-    pub(super) fn base_url_for<'a>(&'a self, api: Option<&'a Api>, scope: &Scope) -> Option<&'a str> {
-        api.and_then(|api| api.base_url.as_deref())
-            .or(self.base_url.as_deref())
-            .filter(|_| self.options.url.is_some() || self.options.is_campaign || !scope.is_taken("base_url"))
     }
 }

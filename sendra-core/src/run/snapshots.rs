@@ -3,16 +3,15 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use super::Suite;
 use super::load::Loaded;
-use super::pass::Pass;
+use super::suite::Suite;
 use crate::Result;
 use crate::drift::{self, Concealer, FailureInfo, Noise, Risk, Snapshot, Snapshots};
+use crate::engine::{FileRun, PendingSnapshot, StepResult};
 use crate::exchange::{Redactor, Secrets, named};
-use crate::report::{Outcome, PendingSnapshot, SnapshotResult};
+use crate::report::{Outcome, SnapshotResult};
 use crate::request::Request;
-use crate::text::is_distinctive;
-use crate::text::{diff, files};
+use crate::text::{diff, is_distinctive, stored};
 
 /// The noise rules of a request, if it is to be compared at all.
 pub(super) fn rules(request: &Request, suite: &Suite) -> Option<Noise> {
@@ -33,7 +32,11 @@ pub(super) fn read(request_file: &Path) -> Result<Snapshots> {
 
 fn read_at(path: &Path) -> Result<Snapshots> {
     crate::text::reads::note(path);
-    if path.exists() { files::read_stored(path, "snapshot file", Snapshots::VERSION) } else { Ok(Snapshots::default()) }
+    if path.exists() {
+        stored::read_stored(path, "snapshot file", Snapshots::VERSION)
+    } else {
+        Ok(Snapshots::default())
+    }
 }
 
 /// A reply that could become a snapshot.
@@ -62,70 +65,89 @@ pub struct Proposal {
 }
 
 /// The name of a request, or else its URL as written, without the credentials in it.
-fn key_of(outcome: &Outcome) -> String {
-    if !outcome.is_unnamed {
-        return outcome.name.clone();
+fn key_of(result: &StepResult) -> String {
+    if !result.is_unnamed {
+        return result.outcome.name.clone();
     }
     let own = Secrets::default();
-    let url = outcome.name.split_once(' ').map_or("", |(_, url)| url);
+    let url = result.outcome.name.split_once(' ').map_or("", |(_, url)| url);
     own.add_password_in(url);
     own.add_named(named::in_query(url).into_iter().filter(|value| !value.contains("{{")).collect());
-    own.redactor().masked(&outcome.name)
+    own.redactor().masked(&result.outcome.name)
+}
+
+/// Which noise rules matched something.
+#[derive(Default)]
+pub(super) struct RuleUse {
+    pub used: Vec<String>,
+    pub unused: Vec<String>,
 }
 
 /// Compares the real reply with its snapshot, and sets the outcome's verdict by that.
-pub(super) fn compare(outcome: &mut Outcome, rules: Noise, loaded: &Loaded, pass: &Pass) {
-    let Some(exchange) = outcome.exchange.as_deref().filter(|_| outcome.error.is_none()) else { return };
-    let (Some(response), Some(request)) = (exchange.response(), loaded.file.requests.get(outcome.step)) else { return };
-    let name = key_of(outcome);
-    let stored = loaded.snapshots.as_ref().and_then(|all| {
-        let masked = || all.replies.iter().find(|(key, _)| drift::fits_masked(key, &outcome.name));
-        all.replies.get_key_value(&name).or_else(masked)
-    });
-    let (mut result, mut change) = (SnapshotResult::default(), None);
+pub(super) fn compare(
+    result: &mut StepResult,
+    rules: Noise,
+    loaded: &Loaded,
+    snapshots: &Snapshots,
+    run: &FileRun,
+) -> RuleUse {
+    let Some(exchange) = result.exchange.as_deref().filter(|_| result.outcome.error.is_none()) else {
+        return RuleUse::default();
+    };
+    let (Some(response), Some(request)) = (exchange.response(), loaded.file.requests.get(result.step)) else {
+        return RuleUse::default();
+    };
+    let name = key_of(result);
+
+    let masked = || snapshots.replies.iter().find(|(key, _)| drift::fits_masked(key, &result.outcome.name));
+    let stored = snapshots.replies.get_key_value(&name).or_else(masked);
+    let (mut used_rules, mut unused_rules) = (Vec::new(), Vec::new());
+    let (mut verdict, mut change) = (SnapshotResult::default(), None);
     if let Some((_, stored)) = stored {
         let mut reply = drift::portable(response, exchange.request.url_parts().0);
-        let resolved = drift::align(&stored.reply, &mut reply, &|name| pass.scope.text_of(name));
+        let resolved = drift::align(&stored.reply, &mut reply, &|name| run.scope.text_of(name));
         let (expected, noise) = (resolved.as_ref().unwrap_or(&stored.reply), rules.with(&stored.noise));
         let api = loaded.api_of(request);
         let described =
-            api.and_then(|api| Some((&*api.document, api.document.operation(outcome.operation.as_ref()?)?)));
+            api.and_then(|api| Some((&*api.document, api.document.operation(result.outcome.operation.as_ref()?)?)));
         let comparison = drift::compare(expected, &reply, &noise, described);
-        (result.rules, result.rules_used) = (rules.rules().cloned().collect(), comparison.rules_used);
+        unused_rules = rules.rules().filter(|rule| !comparison.rules_used.contains(rule)).cloned().collect();
+        used_rules = comparison.rules_used;
         if resolved.is_some() {
-            result.not_compared = drift::masked_places(&stored.reply);
+            verdict.not_compared = drift::masked_places(&stored.reply);
         }
         change = comparison.change;
         if change.is_some() {
             let advice = "the reply differs from its snapshot; if that is intended, take it with `sendra accept`";
-            (result.failure, result.diff) = (Some(advice.into()), Some(drift::diff(expected, &reply, &noise)));
+            (verdict.failure, verdict.diff) = (Some(advice.into()), Some(drift::diff(expected, &reply, &noise)));
         }
     } else {
         let flag = if request.snapshot.is_none() { " --snapshots" } else { "" };
         let command = format!("sendra accept{flag} {}", loaded.path.display());
-        result.failure = Some(format!("there is no snapshot yet; record one with `{command}`"));
+        verdict.failure = Some(format!("there is no snapshot yet; record one with `{command}`"));
     }
     // What is masked in the stored one may be comparable in a new one.
-    if result.failure.is_some() || (pass.is_accepting() && !result.not_compared.is_empty()) {
-        outcome.pending_snapshot = Some(Box::new(PendingSnapshot {
+    if verdict.failure.is_some() || (run.is_accepting() && !verdict.not_compared.is_empty()) {
+        result.pending_snapshot = Some(Box::new(PendingSnapshot {
             name,
             stored: stored.map(|(key, stored)| (key.clone(), stored.noise.clone())),
             change: change.clone(),
             rules,
-            run_values: pass.run_values(),
-            secrets: pass.scope.secrets_by_value(),
+            run_values: run.run_values(),
+            secrets: run.scope.secrets_by_value(),
         }));
     }
-    outcome.set_snapshot(result, change);
+    result.set_snapshot(verdict, change);
+    RuleUse { used: used_rules, unused: unused_rules }
 }
 
 /// The snapshot that an outcome's reply would make. `unmistakable` masks the run's secrets, whatever is shown.
-pub(super) fn propose(outcome: &mut Outcome, loaded: &Loaded, unmistakable: &Redactor) -> Option<Proposal> {
-    let PendingSnapshot { name, stored, change, rules, run_values, secrets } = *outcome.pending_snapshot.take()?;
-    let twin = outcome.twin.take();
-    let (exchange, result) = (outcome.exchange.as_deref()?, outcome.snapshot.as_ref()?);
+pub(super) fn propose(result: &mut StepResult, loaded: &Loaded, unmistakable: &Redactor) -> Option<Proposal> {
+    let PendingSnapshot { name, stored, change, rules, run_values, secrets } = *result.pending_snapshot.take()?;
+    let second_reply = result.second_reply.take();
+    let (exchange, verdict) = (result.exchange.as_deref()?, result.outcome.snapshot.as_ref()?);
     let mut named = exchange.named_secrets();
-    named.extend(twin.iter().flat_map(|twin| named::in_response(twin)));
+    named.extend(second_reply.iter().flat_map(|second_reply| named::in_response(second_reply)));
     // What this very request sent is a secret even if it is a plain word.
     let sent = named::in_request(&exchange.request);
     named.retain(|value| Secrets::is_unmistakable(value) || (is_distinctive(value) && sent.contains(value)));
@@ -134,12 +156,12 @@ pub(super) fn propose(outcome: &mut Outcome, loaded: &Loaded, unmistakable: &Red
     concealer.conceal(&mut reply);
 
     let not_compared = drift::masked_places(&reply);
-    if result.failure.is_none() && result.not_compared.iter().all(|place| not_compared.contains(place)) {
+    if verdict.failure.is_none() && verdict.not_compared.iter().all(|place| not_compared.contains(place)) {
         return None;
     }
-    let diff = if stored.is_some() { result.diff.clone().unwrap_or_default() } else { diff("", &reply.lines()) };
+    let diff = if stored.is_some() { verdict.diff.clone().unwrap_or_default() } else { diff("", &reply.lines()) };
     let (mut fresh, unexplained) =
-        Snapshot::learn(reply, (exchange, twin.as_deref()), (&run_values, &rules), &concealer);
+        Snapshot::learn(reply, (exchange, second_reply.as_deref()), (&run_values, &rules), &concealer);
     let (replaces, learnt) = stored.unzip();
     fresh.noise = learnt.unwrap_or_default().with(&fresh.noise);
     Some(Proposal {
@@ -171,7 +193,9 @@ impl Proposal {
         let result = outcome.snapshot.clone().unwrap_or_default();
         self.diff = result.diff.unwrap_or_else(|| std::mem::take(&mut self.diff));
         let places = self.change.iter_mut().flat_map(|change| change.assessment.texts());
-        self.noise.ignore.iter_mut().chain(places).for_each(|text| redactor.text(text));
+        for text in self.noise.ignore.iter_mut().chain(places) {
+            redactor.text(text);
+        }
         self.failed_checks = outcome.problems();
         self.failed_checks.retain(|problem| Some(problem) != result.failure.as_ref());
     }
@@ -195,7 +219,7 @@ impl Proposal {
                 }
                 stored.replies.extend(proposal.snapshot.take().map(|snapshot| (proposal.name.clone(), snapshot)));
             }
-            files::write_stored(&path, &stored)?;
+            stored::write_stored(&path, &stored)?;
         }
         Ok(Acceptance { taken, refused })
     }

@@ -6,19 +6,9 @@ use rustc_hash::FxHashMap;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::dialect::Dialect;
 use super::references::address;
 use super::{Bounds, Discriminator, Id, Node, Pattern, References, Rule, Schemas, Types, Xml};
-
-/// Which rules a schema is read by.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Dialect {
-    /// JSON Schema draft 4.
-    Draft4,
-    /// The variants of draft 4 in Swagger 2.0 and OpenAPI 3.0.
-    OpenApi30,
-    /// JSON Schema 2020-12, as in OpenAPI 3.1 and 3.2.
-    Draft2020,
-}
 
 pub(crate) struct Compiler<'a> {
     references: &'a References<'a>,
@@ -160,10 +150,10 @@ impl<'a> Compiler<'a> {
             "example" | "x-example" => node.examples.push(value.clone()),
             "examples" => node.examples.extend(value.as_array().into_iter().flatten().cloned()),
             "contentMediaType" if schema.get("contentEncoding").is_none() => {
-                node.content_type = value.as_str().map(str::to_owned)
+                node.content_type = value.as_str().map(str::to_owned);
             }
             "contentEncoding" if schema.get("format").is_none() => {
-                node.format = value.as_str().map(str::to_ascii_lowercase)
+                node.format = value.as_str().map(str::to_ascii_lowercase);
             }
             "xml" => node.xml = Xml::deserialize(value).ok().map(Box::new),
             "discriminator" => {
@@ -192,20 +182,21 @@ impl<'a> Compiler<'a> {
     fn applicator(&mut self, node: &mut Node, schema: &'a Value, keyword: &str, value: &'a Value) -> bool {
         let members = value.as_object().into_iter().flatten();
         match (keyword, value) {
-            ("$ref" | "$dynamicRef", Value::String(reference)) => match self.target(schema, reference) {
-                Some((id, target)) => match reference
-                    .split_once('#')
-                    .filter(|(_, anchor)| keyword != "$ref" && target["$dynamicAnchor"] == *anchor)
-                {
-                    Some((_, anchor)) => node.dynamic_ref = Some((anchor.to_owned(), id)),
-                    None => node.all_of.insert(0, id),
-                },
-                None => {
+            ("$ref" | "$dynamicRef", Value::String(reference)) => {
+                if let Some((id, target)) = self.target(schema, reference) {
+                    match reference
+                        .split_once('#')
+                        .filter(|(_, anchor)| keyword != "$ref" && target["$dynamicAnchor"] == *anchor)
+                    {
+                        Some((_, anchor)) => node.dynamic_ref = Some((anchor.to_owned(), id)),
+                        None => node.all_of.insert(0, id),
+                    }
+                } else {
                     node.dangling = true;
                     self.flaws
                         .push(format!("the reference `{reference}` leads nowhere, so what it describes is not judged"));
                 }
-            },
+            }
             ("allOf", _) => node.all_of.extend(self.ids(value)),
             ("anyOf", _) => node.any_of = self.ids(value),
             ("oneOf", _) => node.one_of = self.ids(value),
@@ -214,7 +205,7 @@ impl<'a> Compiler<'a> {
                 node.condition = Some((
                     self.id(value),
                     ["then", "else"].map(|branch| schema.get(branch).map(|branch| self.id(branch))),
-                ))
+                ));
             }
             ("items" | "prefixItems", Value::Array(_)) => node.prefix_items = self.ids(value),
             ("items", _) => node.items = Some(self.id(value)),
@@ -224,15 +215,15 @@ impl<'a> Compiler<'a> {
                 node.contains = Some((
                     self.id(value),
                     Bounds { least: size(&schema["minContains"]).or(Some(1)), most: size(&schema["maxContains"]) },
-                ))
+                ));
             }
             ("properties", _) => {
                 let members = members.filter(|(_, inner)| !inner.is_string());
-                node.properties = members.map(|(name, inner)| (name.clone(), self.id(inner))).collect()
+                node.properties = members.map(|(name, inner)| (name.clone(), self.id(inner))).collect();
             }
             ("patternProperties", _) => {
                 node.pattern_properties =
-                    members.map(|(source, inner)| (self.pattern(source), self.id(inner))).collect()
+                    members.map(|(source, inner)| (self.pattern(source), self.id(inner))).collect();
             }
             ("additionalProperties", _) => node.additional = Some(self.id(value)),
             ("unevaluatedProperties", _) => node.unevaluated_properties = Some(self.id(value)),
@@ -241,7 +232,7 @@ impl<'a> Compiler<'a> {
                 for (name, needs) in members {
                     match needs {
                         Value::Array(_) => {
-                            node.dependent_required.extend(names(needs).map(|needed| (name.clone(), needed)))
+                            node.dependent_required.extend(names(needs).map(|needed| (name.clone(), needed)));
                         }
                         _ => node.dependent_schemas.push((name.clone(), self.id(needs))),
                     }
@@ -256,7 +247,7 @@ impl<'a> Compiler<'a> {
         let or_exclusive = |flag: &str, inclusive, exclusive| if schema[flag] == true { exclusive } else { inclusive };
         match (keyword, value) {
             ("type", Value::String(name)) if name == "file" => {
-                (node.types, node.format) = (Some(Types::STRING), Some("binary".into()))
+                (node.types, node.format) = (Some(Types::STRING), Some("binary".into()));
             }
             ("type", _) => {
                 let named = |name: &Value| {
@@ -308,4 +299,14 @@ fn size(value: &Value) -> Option<usize> {
 
 fn names(list: &Value) -> impl Iterator<Item = String> {
     list.as_array().into_iter().flatten().filter_map(Value::as_str).map(str::to_owned)
+}
+
+/// Compiles a schema that stands alone.
+pub fn standalone(schema: &Value, dialect: Dialect) -> (Schemas, Id) {
+    let base = url::Url::parse("file:///schema.json").into_iter();
+    let files: Vec<_> = base.map(|url| (url, schema.clone())).collect();
+    let references = References::new(&files, dialect);
+    let mut compiler = Compiler::new(&references, dialect);
+    let root = files.first().map_or(Schemas::ANY, |(_, schema)| compiler.schema(schema));
+    (compiler.finish().0, root)
 }

@@ -12,7 +12,7 @@ use crate::text::json::fingerprint;
 
 /// Below this many levels, only what is required is built.
 const OPTIONAL_DEPTH: usize = 4;
-const MOST_DEPTH: usize = 24;
+const MAX_DEPTH: usize = 24;
 const ATTEMPTS: usize = 12;
 
 /// Knows better than chance what a place should hold.
@@ -29,7 +29,7 @@ pub(crate) trait Advisor {
     }
 
     /// Whether an optional member should be there, if it matters.
-    fn wants(&mut self, _path: &[Key], _name: &str, _rng: &mut Rng) -> Option<bool> {
+    fn should_send(&mut self, _path: &[Key], _name: &str, _rng: &mut Rng) -> Option<bool> {
         None
     }
 }
@@ -116,7 +116,7 @@ impl<'a> Maker<'a> {
     }
 
     fn value(&mut self, ids: &[Id], route: Option<&[Hop]>) -> Option<Value> {
-        if self.path.len() > MOST_DEPTH {
+        if self.path.len() > MAX_DEPTH {
             return None;
         }
         let (schemas, as_text, fullness) = (self.schemas, self.as_text, self.fullness);
@@ -268,7 +268,10 @@ impl<'a> Maker<'a> {
             let is_needed = needed.contains(name);
             if !is_needed
                 && (room == 0
-                    || !self.advisor.wants(&self.path, name, self.rng).unwrap_or_else(|| self.rng.random_bool(chance)))
+                    || !self
+                        .advisor
+                        .should_send(&self.path, name, self.rng)
+                        .unwrap_or_else(|| self.rng.random_bool(chance)))
             {
                 continue;
             }

@@ -1,24 +1,11 @@
 //! Strings that keep to a schema.
 
-use std::sync::LazyLock;
-
 use base64::prelude::*;
 use rand::RngExt;
-use regex::Regex;
 
+use super::random::word;
 use super::{Rng, Shape, formats};
 use crate::limits;
-
-/// Finds the words and UUIDs that were invented here. Any other of the same shape would do as well, so a saved
-/// file can draw new ones on each run and never collide with what an earlier run left.
-#[expect(clippy::unwrap_used, reason = "a constant pattern")]
-pub(crate) static FRESH: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new("zq[a-z]{6}|5e4d7a00-[0-9a-f]{4}-4[0-9a-f]{3}-a[0-9a-f]{3}-[0-9a-f]{12}").unwrap());
-
-/// Eight letters that no one's data is likely to hold.
-pub(crate) fn word(rng: &mut impl rand::Rng) -> String {
-    "zq".chars().chain((0..6).map(|_| char::from(rng.random_range(b'a'..=b'z')))).collect()
-}
 
 /// Text that is likely to be valid, with exactly `length` characters if that is given.
 pub(super) fn sample(shape: &Shape, length: Option<usize>, rng: &mut Rng) -> Option<String> {

@@ -4,42 +4,10 @@ use std::sync::Arc;
 
 use serde_json::{Map, Value};
 
+use super::mode::{Direction, Mode};
 use super::{Id, Node, Rule, Schemas, Types, formats, numbers};
 use crate::limits;
 use crate::text::json::{brief, compare, equal, fingerprint, push_member, type_name};
-
-/// Which way a value travels, which decides whether `readOnly` or `writeOnly` properties are excused.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Direction {
-    /// To the server.
-    Request,
-    /// From the server.
-    Response,
-    /// Plain JSON Schema.
-    Neither,
-}
-
-/// What a walk checks and keeps.
-#[derive(Debug, Clone, Copy)]
-pub struct Mode {
-    /// Which way the value travels.
-    pub direction: Direction,
-    /// Whether `format` is a rule.
-    pub formats: bool,
-    /// Takes the strictest reading wherever tools disagree. For values that we send as valid.
-    pub strict: bool,
-    /// Whether to list every rule that the value met.
-    pub trace: bool,
-    /// Whether to say in words what the value broke.
-    pub explain: bool,
-}
-
-impl Mode {
-    /// Only the verdict.
-    pub fn new(direction: Direction) -> Self {
-        Self { direction, formats: false, strict: false, trace: false, explain: false }
-    }
-}
 
 /// A rule that applied to a value.
 #[derive(Debug, Clone, Copy)]
@@ -79,14 +47,14 @@ impl Schemas {
             dispatched: None,
         };
         let valid = walk.value(id, value);
-        let gave_up = walk.steps > MOST_STEPS;
+        let gave_up = walk.steps > MAX_STEPS;
         Outcome { valid: valid || gave_up, unsure: walk.found.unsure || gave_up, ..walk.found }
     }
 }
 
 /// Alternatives within alternatives multiply. Steps are counted since the last element, so size alone never ends a walk.
-const MOST_STEPS: usize = 2_000_000;
-const MOST_BREACHES: usize = 100;
+const MAX_STEPS: usize = 2_000_000;
+const MAX_BREACHES: usize = 100;
 
 /// The members and items of one value that some schema has looked at, by position. Kept only for `unevaluated*`.
 type Seen<'s> = Option<&'s mut Vec<usize>>;
@@ -116,7 +84,7 @@ impl<'a, 'v> Walk<'a, 'v> {
     }
 
     fn child(&mut self, step: Result<&'v str, usize>, id: Id, value: &'v Value) -> bool {
-        if step.is_err() && self.steps <= MOST_STEPS && self.depth < 16 {
+        if step.is_err() && self.steps <= MAX_STEPS && self.depth < 16 {
             self.steps = 0;
         }
         if !self.mode.explain {
@@ -141,7 +109,7 @@ impl<'a, 'v> Walk<'a, 'v> {
         if self.mode.trace {
             self.found.hits.push(Hit { node, rule, kept });
         }
-        if !kept && self.mode.explain && self.found.breaches.len() < MOST_BREACHES {
+        if !kept && self.mode.explain && self.found.breaches.len() < MAX_BREACHES {
             let mut path = String::from("$");
             for step in &self.path {
                 match step {
@@ -161,7 +129,7 @@ impl<'a, 'v> Walk<'a, 'v> {
     fn apply(&mut self, at: At<'v>, seen: Seen) -> bool {
         let node = &self.schemas[at.id];
         self.steps += 1;
-        if node.dangling || self.depth >= limits::SCHEMA_DEPTH || self.steps > MOST_STEPS {
+        if node.dangling || self.depth >= limits::SCHEMA_DEPTH || self.steps > MAX_STEPS {
             self.found.unsure = true;
             return true;
         }
@@ -174,7 +142,9 @@ impl<'a, 'v> Walk<'a, 'v> {
         let valid = if node.unevaluated_items.is_some() || node.unevaluated_properties.is_some() {
             let mut own = Vec::new();
             let valid = self.keywords(at, node, Some(&mut own)) & self.unevaluated(at, node, &mut own);
-            seen.into_iter().for_each(|seen| seen.append(&mut own));
+            if let Some(seen) = seen {
+                seen.append(&mut own);
+            }
             valid
         } else {
             self.keywords(at, node, seen)
@@ -249,7 +219,7 @@ impl<'a, 'v> Walk<'a, 'v> {
                 Some(matches) => {
                     valid &= self.rule(at.id, Rule::Pattern, matches, || {
                         format!("{} does not match {}", brief(at.value), pattern.source)
-                    })
+                    });
                 }
                 None => self.found.unsure = true,
             }
@@ -290,7 +260,9 @@ impl<'a, 'v> Walk<'a, 'v> {
         for (index, item) in items.iter().enumerate() {
             let Some(id) = node.prefix_items.get(index).copied().or(node.items.filter(|_| !closed)) else { break };
             valid &= self.child(Err(index), id, item);
-            seen.iter_mut().for_each(|seen| seen.push(index));
+            if let Some(seen) = &mut seen {
+                seen.push(index);
+            }
             if self.is_settled(valid) {
                 return false;
             }
@@ -301,7 +273,9 @@ impl<'a, 'v> Walk<'a, 'v> {
                 .collect();
             let enough = (wanted.least.unwrap_or(0)..=wanted.most.unwrap_or(usize::MAX)).contains(&matching.len());
             valid &= self.rule(at.id, Rule::Contains, enough, || format!("{} items match `contains`", matching.len()));
-            seen.into_iter().for_each(|seen| seen.extend(&matching));
+            if let Some(seen) = seen {
+                seen.extend(&matching);
+            }
         }
         valid
     }
@@ -347,7 +321,9 @@ impl<'a, 'v> Walk<'a, 'v> {
                 Some(id) => valid &= self.child(Ok(name), id, member),
                 None => {}
             }
-            seen.iter_mut().filter(|_| known || node.additional.is_some()).for_each(|seen| seen.push(position));
+            for seen in seen.iter_mut().filter(|_| known || node.additional.is_some()) {
+                seen.push(position);
+            }
         }
         if closed {
             valid &= self.rule(at.id, Rule::AdditionalProperties, undeclared.is_none(), || {
@@ -409,7 +385,9 @@ impl<'a, 'v> Walk<'a, 'v> {
         if let Some((id, [then, otherwise])) = node.condition {
             let mut looked_at = Vec::new();
             let (holds, unsure) = self.asking(|walk| walk.quietly(At { id, ..at }, Some(&mut looked_at)));
-            seen.iter_mut().filter(|_| holds).for_each(|seen| seen.append(&mut looked_at));
+            for seen in seen.iter_mut().filter(|_| holds) {
+                seen.append(&mut looked_at);
+            }
             valid &= if holds { then } else { otherwise }
                 .filter(|_| !unsure)
                 .is_none_or(|id| self.apply(At { id, ..at }, seen));

@@ -21,7 +21,7 @@ use table::Table;
 
 /// One setting, and where its value came from.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Entry {
+pub struct Setting {
     /// Such as `engine.maxConcurrency`.
     pub key: String,
     /// Its value.
@@ -92,8 +92,8 @@ impl Settings {
     }
 
     /// Every setting with its origin.
-    pub fn entries(&self) -> impl Iterator<Item = Entry> {
-        self.table.0.iter().map(|(key, (value, source))| Entry {
+    pub fn entries(&self) -> impl Iterator<Item = Setting> {
+        self.table.0.iter().map(|(key, (value, source))| Setting {
             key: key.clone(),
             value: value.clone(),
             source: (*source).into(),

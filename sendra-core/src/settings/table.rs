@@ -28,7 +28,9 @@ pub(super) struct Table(pub IndexMap<String, (Value, &'static str)>);
 fn flatten(prefix: &str, value: &Value, visit: &mut impl FnMut(&str, &Value)) {
     match value {
         Value::Object(map) => {
-            map.iter().for_each(|(key, inner)| flatten(format!("{prefix}.{key}").trim_start_matches('.'), inner, visit))
+            for (key, inner) in map {
+                flatten(format!("{prefix}.{key}").trim_start_matches('.'), inner, visit);
+            }
         }
         Value::Null => {}
         _ => visit(prefix, value),
@@ -43,7 +45,7 @@ impl Table {
         });
         let mut table = IndexMap::new();
         flatten("", &groups, &mut |key, value| drop(table.insert(key.to_owned(), (value.clone(), "default"))));
-        let checks = CATALOGUE.iter().map(|kind| (format!("checks.{}", kind.switch()), kind.on_by_default));
+        let checks = CATALOGUE.iter().map(|kind| (format!("checks.{}", kind.switch), kind.on_by_default));
         table.extend(
             checks.chain(switches::keys().map(|key| (key, true))).map(|(key, on)| (key, (on.into(), "default"))),
         );
@@ -54,7 +56,7 @@ impl Table {
     pub fn read_file(&mut self, source: &str) -> Result<()> {
         let mut given = Vec::new();
         flatten("", &yaml::parse::<yaml::Json>(source)?.0, &mut |key, value| {
-            given.push((key.to_owned(), json::text(value).into_owned()))
+            given.push((key.to_owned(), json::text(value).into_owned()));
         });
         given.iter().try_for_each(|(key, value)| {
             let line = source.lines().position(|line| line.contains(key.rsplit('.').next().unwrap_or_default()));
@@ -69,12 +71,13 @@ impl Table {
             .and_then(|rest| rest.split_once('.'))
             .map_or(key.to_owned(), |(name, _)| format!("checks.{name}"));
         let Some((default, _)) = self.0.get(&general) else {
-            return Err(match WITHOUT_MEANING.iter().any(|start| key.starts_with(start)) {
-                true => format!("`{key}` is one of RESTest's tuning knobs, and has no meaning in sendra; leave it out"),
-                false => format!("there is no setting `{key}`{}", did_you_mean(key, self.0.keys().map(String::as_str))),
+            return Err(if WITHOUT_MEANING.iter().any(|start| key.starts_with(start)) {
+                format!("`{key}` is one of RESTest's tuning knobs, and has no meaning in sendra; leave it out")
+            } else {
+                format!("there is no setting `{key}`{}", did_you_mean(key, self.0.keys().map(String::as_str)))
             });
         };
-        let is_own_switch = CATALOGUE.iter().any(|kind| general == format!("checks.{}", kind.switch()));
+        let is_own_switch = CATALOGUE.iter().any(|kind| general == format!("checks.{}", kind.switch));
         if general != key && !(is_own_switch && text.eq_ignore_ascii_case("false")) {
             return Err(format!("`{key}`: for one operation, a single check can be set to false, and nothing else"));
         }
@@ -140,7 +143,7 @@ impl Table {
             CATALOGUE
                 .iter()
                 .filter(|_| self.is_on("checks.all"))
-                .map(|kind| (format!("checks.{}", kind.switch()), true.into())),
+                .map(|kind| (format!("checks.{}", kind.switch), true.into())),
         );
         for (key, value) in implied {
             self.0.entry(key).and_modify(|entry| {
@@ -157,7 +160,7 @@ impl Table {
         let off: Vec<_> =
             self.0.iter().filter(|(_, (value, source))| *source != "default" && *value == false).collect();
         for &kind in CATALOGUE {
-            let key = format!("checks.{}", kind.switch());
+            let key = format!("checks.{}", kind.switch);
             on.extend(self.is_on(&key).then_some(kind));
             off_for.extend(
                 off.iter().filter_map(|(given, _)| {

@@ -4,10 +4,6 @@ use std::fs::{self, File};
 use std::io::{self, BufWriter, Read, Write};
 use std::path::{Path, PathBuf};
 
-use serde::Serialize;
-use serde::de::DeserializeOwned;
-use serde_json::Value;
-
 use crate::{Error, Result, limits};
 
 /// The bytes of a file of at most `limit` bytes.
@@ -101,28 +97,6 @@ fn own_stream(path: &Path, found: &fs::Metadata) -> Option<io::Result<File>> {
 /// Writes text whole or not at all.
 pub fn write(path: &Path, text: &str) -> Result<()> {
     write_with(path, |out| out.write_all(text.as_bytes()))
-}
-
-/// Writes YAML or indented JSON, as the extension says.
-pub fn write_stored(path: &Path, value: &impl Serialize) -> Result<()> {
-    if is_yaml(path) {
-        return write(path, &super::yaml::to_string(value)?);
-    }
-    write_with(path, |out| {
-        serde_json::to_writer_pretty(&mut *out, value)?;
-        out.write_all(b"\n")
-    })
-}
-
-/// Reads a file of YAML or JSON that another program wrote.
-pub fn read_value(path: &Path) -> Result<Value> {
-    let text = decode(&read_bytes(path, limits::STORED_BYTES)?);
-    text.and_then(|text| super::yaml::any_value(&text)).map_err(|error| error.without_excerpt().in_file(path))
-}
-
-/// Reads a stored format whose `version` may be at most `newest`.
-pub fn read_stored<T: DeserializeOwned>(path: &Path, what: &str, newest: u64) -> Result<T> {
-    super::Versioned::read(path)?.into_format(what, newest)
 }
 
 /// Whether a path has this extension, in any letter case.

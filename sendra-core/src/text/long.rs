@@ -143,7 +143,7 @@ pub(crate) fn unwrapped(json: String) -> String {
 /// Makes floats of the long numbers in a value, for a library that takes numbers only.
 pub(crate) fn rounded(value: &Value) -> Value {
     let mut value = value.clone();
-    super::json::each_leaf(&mut value, &mut |leaf| {
+    super::values::each_leaf(&mut value, &mut |leaf| {
         if let Some(float) = digits(leaf).and_then(|digits| digits.parse::<f64>().ok()) {
             *leaf = float.into();
         }
@@ -154,7 +154,7 @@ pub(crate) fn rounded(value: &Value) -> Value {
 /// Orders two numbers, either of which may be long.
 pub(crate) fn order(a: &Value, b: &Value) -> Option<Ordering> {
     if let (Value::Number(a), Value::Number(b)) = (a, b) {
-        return Some(super::json::compare(a, b));
+        return Some(super::values::compare(a, b));
     }
     let decimal = |value: &Value| match value {
         Value::Number(number) => Decimal::parse(&number.to_string()),

@@ -8,6 +8,8 @@ mod normalise;
 mod outline;
 pub mod reads;
 mod secret_words;
+pub mod stored;
+mod values;
 mod versioned;
 pub(crate) mod xml;
 pub mod yaml;
@@ -107,16 +109,16 @@ pub(crate) fn sha256(bytes: &[u8]) -> String {
 
 /// A unified diff of two texts, cut to a size that a person reads.
 pub fn diff(old: &str, new: &str) -> String {
-    const MOST_LINES: usize = 40;
+    const MAX_LINES: usize = 40;
     // The diff is quadratic at worst. Bounding its input, not its time, keeps the output repeatable.
-    const MOST_COMPARED: usize = 2000;
+    const MAX_COMPARED: usize = 2000;
     let start = old.lines().zip(new.lines()).take_while(|(a, b)| a == b).count().saturating_sub(2);
     let window =
-        |text: &str| text.lines().skip(start).take(MOST_COMPARED).map(|line| format!("{line}\n")).collect::<String>();
+        |text: &str| text.lines().skip(start).take(MAX_COMPARED).map(|line| format!("{line}\n")).collect::<String>();
     let (old, new) = (window(old), window(new));
     let unified = similar::TextDiff::from_lines(&old, &new).unified_diff().context_radius(2).to_string();
     let mut lines = unified.lines().map(|line| if line.starts_with("@@") { "@@".into() } else { cut(line, 200) });
-    let mut shown: Vec<_> = lines.by_ref().take(MOST_LINES).collect();
+    let mut shown: Vec<_> = lines.by_ref().take(MAX_LINES).collect();
     if lines.next().is_some() {
         shown.push("(more differences follow)".into());
     }

@@ -175,10 +175,12 @@ impl Outline {
 
     pub(crate) fn each_repeated_key(&self, report: &mut impl FnMut(&str, usize)) {
         let mut seen = std::collections::HashSet::new();
-        self.members()
-            .filter(|(key, _)| !seen.insert(&key.text) && key.text != "<<")
-            .for_each(|(key, _)| report(&key.text, key.line));
-        self.children.iter().for_each(|child| child.each_repeated_key(report));
+        for (key, _) in self.members().filter(|(key, _)| !seen.insert(&key.text) && key.text != "<<") {
+            report(&key.text, key.line);
+        }
+        for child in &self.children {
+            child.each_repeated_key(report);
+        }
     }
 
     /// The spelling of the scalar at `path`.

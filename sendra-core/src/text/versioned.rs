@@ -50,13 +50,13 @@ impl Versioned {
     pub fn read(path: &Path) -> Result<Self> {
         let at_fault = |error: Error| error.without_excerpt().in_file(path);
         let text = files::decode(&files::read_bytes(path, limits::STORED_BYTES)?).map_err(at_fault)?;
-        let (head, content) = match serde_json::Deserializer::from_str(&text).deserialize_map(Head::default()) {
-            Ok(head) => (head, Content::Json(text)),
-            Err(_) => {
+        let (head, content) =
+            if let Ok(head) = serde_json::Deserializer::from_str(&text).deserialize_map(Head::default()) {
+                (head, Content::Json(text))
+            } else {
                 let tree = yaml::any_value(&text).map_err(at_fault)?;
                 ((&tree).deserialize_map(Head::default()).unwrap_or_default(), Content::Yaml(tree))
-            }
-        };
+            };
         Ok(Self { path: path.to_owned(), head, content })
     }
 

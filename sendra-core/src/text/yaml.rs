@@ -67,7 +67,7 @@ pub(crate) fn repeated_keys(source: &str) -> Vec<String> {
         && let Ok(outline) = Outline::read(source)
     {
         outline.each_repeated_key(&mut |key, line| {
-            found.push(format!("line {line} repeats the key `{key}`; the last one counts"))
+            found.push(format!("line {line} repeats the key `{key}`; the last one counts"));
         });
     }
     found.dedup();

@@ -64,7 +64,9 @@ impl Project {
 
     pub fn with(files: &[(&str, &str)]) -> Self {
         let project = Self::new();
-        files.iter().for_each(|(name, text)| project.write(name, text));
+        for (name, text) in files {
+            project.write(name, text);
+        }
         project
     }
 
@@ -79,7 +81,9 @@ impl Project {
 
     /// Copies a folder of the repository.
     pub fn copy(&self, from: &str, to: &str) {
-        tree(&repository().join(from)).iter().for_each(|(name, text)| self.write(&format!("{to}/{name}"), text));
+        for (name, text) in &tree(&repository().join(from)) {
+            self.write(&format!("{to}/{name}"), text);
+        }
     }
 
     pub fn read(&self, name: &str) -> String {
@@ -87,7 +91,7 @@ impl Project {
     }
 
     pub fn json(&self, name: &str) -> Value {
-        sendra_core::text::files::read_value(&self.path(name)).unwrap()
+        sendra_core::text::stored::read_value(&self.path(name)).unwrap()
     }
 
     /// Every file below a folder, with its text.
@@ -133,11 +137,10 @@ pub fn tree(root: &Path) -> Vec<(String, String)> {
     let mut found = Vec::new();
     for entry in root.read_dir().unwrap().map(Result::unwrap) {
         let name = entry.file_name().into_string().unwrap();
-        match entry.file_type().unwrap().is_dir() {
-            true => {
-                found.extend(tree(&entry.path()).into_iter().map(|(inner, text)| (format!("{name}/{inner}"), text)))
-            }
-            false => found.push((name, String::from_utf8_lossy(&std::fs::read(entry.path()).unwrap()).into())),
+        if entry.file_type().unwrap().is_dir() {
+            found.extend(tree(&entry.path()).into_iter().map(|(inner, text)| (format!("{name}/{inner}"), text)));
+        } else {
+            found.push((name, String::from_utf8_lossy(&std::fs::read(entry.path()).unwrap()).into()));
         }
     }
     found.sort();

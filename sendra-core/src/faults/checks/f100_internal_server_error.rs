@@ -1,7 +1,7 @@
 //! F100: the API answered 500.
 
 use crate::exchange::{Prepared, Response};
-use crate::faults::{Finding, Kind, Scope, Severity, Subject};
+use crate::faults::{Evidence, Finding, Kind, Scope, Severity, Subject};
 
 pub(super) const KIND: Kind = Kind {
     code: 100,
@@ -9,9 +9,11 @@ pub(super) const KIND: Kind = Kind {
     descriptive_name: "HTTP Status 500",
     test_case_label: "causes500_internalServerError",
     title: "Internal server error",
+    switch: "internalServerError",
     severity: Severity::Error,
     on_by_default: true,
     advice: "find the request in the server's log and fix what it raised",
+    evidence: Evidence::Crash,
     scope: Scope::Reply,
     check,
 };
@@ -26,7 +28,7 @@ fn check(subject: &Subject) -> Option<Finding> {
 
 /// The first words of the error's message, up to where it starts to quote, count or echo the request.
 fn signature(response: &Response, request: &Prepared) -> String {
-    const MOST_WORDS: usize = 6;
+    const MAX_WORDS: usize = 6;
     let text = String::from_utf8_lossy(&response.body()[..response.body().len().min(300)]);
     let message = match response.json() {
         Ok(body) => ["exception", "message", "detail", "error", "title"]
@@ -44,5 +46,5 @@ fn signature(response: &Response, request: &Prepared) -> String {
         word.len() < 60 && word.chars().all(|c| c.is_ascii_alphabetic() || "._".contains(c)) && !is_echo(word)
     };
     let before_details = message.split([':', '\n', '[', '(', '"', '\'', '`']).next().unwrap_or_default();
-    before_details.split_whitespace().take_while(is_steady).take(MOST_WORDS).collect::<Vec<_>>().join(" ")
+    before_details.split_whitespace().take_while(is_steady).take(MAX_WORDS).collect::<Vec<_>>().join(" ")
 }

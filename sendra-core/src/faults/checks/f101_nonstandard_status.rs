@@ -1,6 +1,6 @@
 //! F101: a status outside 100 to 599.
 
-use crate::faults::{Finding, Kind, Scope, Severity, Subject};
+use crate::faults::{Evidence, Finding, Kind, Scope, Severity, Subject};
 
 pub(super) const KIND: Kind = Kind {
     code: 101,
@@ -8,9 +8,11 @@ pub(super) const KIND: Kind = Kind {
     descriptive_name: "HTTP Violation: no-non-standard-codes",
     test_case_label: "invalidStatusCode",
     title: "Nonstandard status",
+    switch: "nonstandardStatus",
     severity: Severity::Warning,
     on_by_default: true,
     advice: "answer with a status that HTTP defines",
+    evidence: Evidence::Exchange,
     scope: Scope::Reply,
     check,
 };

@@ -1,6 +1,6 @@
 //! F102: DELETE answered 201.
 
-use crate::faults::{Finding, Kind, Scope, Severity, Subject};
+use crate::faults::{Evidence, Finding, Kind, Scope, Severity, Subject};
 
 pub(super) const KIND: Kind = Kind {
     code: 102,
@@ -8,9 +8,11 @@ pub(super) const KIND: Kind = Kind {
     descriptive_name: "HTTP Violation: no-201-if-delete",
     test_case_label: "201OnDelete",
     title: "Created on delete",
+    switch: "createdOnDelete",
     severity: Severity::Warning,
     on_by_default: true,
     advice: "answer a deletion with 200, 202 or 204",
+    evidence: Evidence::Exchange,
     scope: Scope::Reply,
     check,
 };

@@ -1,6 +1,6 @@
 //! F103: GET answered 201.
 
-use crate::faults::{Finding, Kind, Scope, Severity, Subject};
+use crate::faults::{Evidence, Finding, Kind, Scope, Severity, Subject};
 
 pub(super) const KIND: Kind = Kind {
     code: 103,
@@ -8,9 +8,11 @@ pub(super) const KIND: Kind = Kind {
     descriptive_name: "HTTP Violation: no-201-if-get",
     test_case_label: "201OnGet",
     title: "Created on get",
+    switch: "createdOnGet",
     severity: Severity::Warning,
     on_by_default: true,
     advice: "answer a read with 200, and create nothing in it",
+    evidence: Evidence::Exchange,
     scope: Scope::Reply,
     check,
 };

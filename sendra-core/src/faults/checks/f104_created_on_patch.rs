@@ -1,6 +1,6 @@
 //! F104: PATCH answered 201.
 
-use crate::faults::{Finding, Kind, Scope, Severity, Subject};
+use crate::faults::{Evidence, Finding, Kind, Scope, Severity, Subject};
 
 pub(super) const KIND: Kind = Kind {
     code: 104,
@@ -8,9 +8,11 @@ pub(super) const KIND: Kind = Kind {
     descriptive_name: "HTTP Violation: no-201-if-patch",
     test_case_label: "201OnPatch",
     title: "Created on patch",
+    switch: "createdOnPatch",
     severity: Severity::Warning,
     on_by_default: false,
     advice: "answer an update with 200 or 204",
+    evidence: Evidence::Exchange,
     scope: Scope::Reply,
     check,
 };

@@ -1,6 +1,6 @@
 //! F105: a 204 that carries a body.
 
-use crate::faults::{Finding, Kind, Scope, Severity, Subject};
+use crate::faults::{Evidence, Finding, Kind, Scope, Severity, Subject};
 
 pub(super) const KIND: Kind = Kind {
     code: 105,
@@ -8,9 +8,11 @@ pub(super) const KIND: Kind = Kind {
     descriptive_name: "HTTP Violation: no-204-if-content",
     test_case_label: "204WhenContent",
     title: "No content with body",
+    switch: "noContentWithBody",
     severity: Severity::Warning,
     on_by_default: true,
     advice: "send no body with a 204, or answer 200",
+    evidence: Evidence::Exchange,
     scope: Scope::Reply,
     check,
 };

@@ -1,6 +1,6 @@
 //! F106: 413 for a request without a body.
 
-use crate::faults::{Finding, Kind, Scope, Severity, Subject};
+use crate::faults::{Evidence, Finding, Kind, Scope, Severity, Subject};
 
 pub(super) const KIND: Kind = Kind {
     code: 106,
@@ -8,9 +8,11 @@ pub(super) const KIND: Kind = Kind {
     descriptive_name: "HTTP Violation: no-413-if-no-payload",
     test_case_label: "413WhenNoPayload",
     title: "Too large without body",
+    switch: "tooLargeWithoutBody",
     severity: Severity::Warning,
     on_by_default: true,
     advice: "use 414 or 431 for a long URL or header",
+    evidence: Evidence::Exchange,
     scope: Scope::Reply,
     check,
 };

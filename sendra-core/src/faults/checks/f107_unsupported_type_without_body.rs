@@ -1,6 +1,6 @@
 //! F107: 415 for a request without a body.
 
-use crate::faults::{Finding, Kind, Scope, Severity, Subject};
+use crate::faults::{Evidence, Finding, Kind, Scope, Severity, Subject};
 
 pub(super) const KIND: Kind = Kind {
     code: 107,
@@ -8,9 +8,11 @@ pub(super) const KIND: Kind = Kind {
     descriptive_name: "HTTP Violation: no-415-if-no-payload",
     test_case_label: "415WhenNoPayload",
     title: "Unsupported type without body",
+    switch: "unsupportedTypeWithoutBody",
     severity: Severity::Warning,
     on_by_default: false,
     advice: "answer a missing body with 400",
+    evidence: Evidence::Exchange,
     scope: Scope::Reply,
     check,
 };

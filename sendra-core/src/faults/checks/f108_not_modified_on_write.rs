@@ -1,6 +1,6 @@
 //! F108: 304 for a method other than GET or HEAD.
 
-use crate::faults::{Finding, Kind, Scope, Severity, Subject};
+use crate::faults::{Evidence, Finding, Kind, Scope, Severity, Subject};
 
 pub(super) const KIND: Kind = Kind {
     code: 108,
@@ -8,9 +8,11 @@ pub(super) const KIND: Kind = Kind {
     descriptive_name: "HTTP Violation: no-304-if-no-get-or-head",
     test_case_label: "304OnWrongVerb",
     title: "Not modified on write",
+    switch: "notModifiedOnWrite",
     severity: Severity::Warning,
     on_by_default: true,
     advice: "answer a failed precondition on a write with 412",
+    evidence: Evidence::Exchange,
     scope: Scope::Reply,
     check,
 };

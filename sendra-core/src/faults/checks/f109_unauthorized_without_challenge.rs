@@ -1,6 +1,6 @@
 //! F109: 401 without `WWW-Authenticate`.
 
-use crate::faults::{Finding, Kind, Scope, Severity, Subject};
+use crate::faults::{Evidence, Finding, Kind, Scope, Severity, Subject};
 
 pub(super) const KIND: Kind = Kind {
     code: 109,
@@ -8,9 +8,11 @@ pub(super) const KIND: Kind = Kind {
     descriptive_name: "HTTP Violation: no-401-if-no-authenticate",
     test_case_label: "401MissingWwwAuthenticate",
     title: "Unauthorized without challenge",
+    switch: "unauthorizedWithoutChallenge",
     severity: Severity::Warning,
     on_by_default: false,
     advice: "name the scheme in a WWW-Authenticate header",
+    evidence: Evidence::Exchange,
     scope: Scope::Reply,
     check,
 };

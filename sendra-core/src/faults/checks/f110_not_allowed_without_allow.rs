@@ -1,6 +1,6 @@
 //! F110: 405 without `Allow`.
 
-use crate::faults::{Finding, Kind, Scope, Severity, Subject};
+use crate::faults::{Evidence, Finding, Kind, Scope, Severity, Subject};
 
 pub(super) const KIND: Kind = Kind {
     code: 110,
@@ -8,9 +8,11 @@ pub(super) const KIND: Kind = Kind {
     descriptive_name: "HTTP Violation: no-405-if-no-allow",
     test_case_label: "405MissingAllow",
     title: "Not allowed without allow",
+    switch: "notAllowedWithoutAllow",
     severity: Severity::Warning,
     on_by_default: false,
     advice: "list the methods that work in an Allow header",
+    evidence: Evidence::Exchange,
     scope: Scope::Reply,
     check,
 };

@@ -1,6 +1,6 @@
 //! F111: a 205 that carries a body.
 
-use crate::faults::{Finding, Kind, Scope, Severity, Subject};
+use crate::faults::{Evidence, Finding, Kind, Scope, Severity, Subject};
 
 pub(super) const KIND: Kind = Kind {
     code: 111,
@@ -8,9 +8,11 @@ pub(super) const KIND: Kind = Kind {
     descriptive_name: "HTTP Violation: no-205-if-content",
     test_case_label: "205WhenContent",
     title: "Reset content with body",
+    switch: "resetContentWithBody",
     severity: Severity::Warning,
     on_by_default: true,
     advice: "send no body with a 205, or answer 200",
+    evidence: Evidence::Exchange,
     scope: Scope::Reply,
     check,
 };

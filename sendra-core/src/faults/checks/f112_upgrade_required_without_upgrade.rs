@@ -1,6 +1,6 @@
 //! F112: 426 without `Upgrade`.
 
-use crate::faults::{Finding, Kind, Scope, Severity, Subject};
+use crate::faults::{Evidence, Finding, Kind, Scope, Severity, Subject};
 
 pub(super) const KIND: Kind = Kind {
     code: 112,
@@ -8,9 +8,11 @@ pub(super) const KIND: Kind = Kind {
     descriptive_name: "HTTP Violation: no-426-if-no-upgrade",
     test_case_label: "426MissingUpgrade",
     title: "Upgrade required without upgrade",
+    switch: "upgradeRequiredWithoutUpgrade",
     severity: Severity::Warning,
     on_by_default: true,
     advice: "name the protocol in an Upgrade header",
+    evidence: Evidence::Exchange,
     scope: Scope::Reply,
     check,
 };

@@ -1,6 +1,6 @@
-//! F113: a thing reads the same after its deletion as before. One that reads differently was soft-deleted.
+//! F113: a resource reads the same after its deletion as before. One that reads differently was soft-deleted.
 
-use crate::faults::{Finding, Kind, Scope, Severity, Subject};
+use crate::faults::{Evidence, Finding, Kind, Scope, Severity, Subject};
 use crate::text::json::equal;
 
 pub(super) const KIND: Kind = Kind {
@@ -9,9 +9,11 @@ pub(super) const KIND: Kind = Kind {
     descriptive_name: "HTTP Violation: Resource Still Accessible After Successful DELETE",
     test_case_label: "deleteDoesNotWork",
     title: "Still there after delete",
+    switch: "stillThereAfterDelete",
     severity: Severity::Error,
     on_by_default: true,
     advice: "make the deletion take effect, or answer 202 if it comes later",
+    evidence: Evidence::Exchange,
     scope: Scope::Series,
     check,
 };

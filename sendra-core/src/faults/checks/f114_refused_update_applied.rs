@@ -1,7 +1,7 @@
 //! F114: a refused PUT or PATCH left one of its values behind.
 
 use crate::faults::subject::sent_members;
-use crate::faults::{Finding, Kind, Scope, Severity, Subject};
+use crate::faults::{Evidence, Finding, Kind, Scope, Severity, Subject};
 use crate::text::json::equal;
 
 pub(super) const KIND: Kind = Kind {
@@ -10,9 +10,11 @@ pub(super) const KIND: Kind = Kind {
     descriptive_name: "HTTP Violation: A Failed PUT or PATCH Must Not Change The Resource",
     test_case_label: "sideEffectsFailedModification",
     title: "Refused update applied",
+    switch: "refusedUpdateApplied",
     severity: Severity::Error,
     on_by_default: true,
     advice: "validate the whole request before storing any of it",
+    evidence: Evidence::Document,
     scope: Scope::Series,
     check,
 };

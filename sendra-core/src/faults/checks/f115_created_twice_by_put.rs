@@ -1,6 +1,6 @@
 //! F115: two PUTs to one URL both answered 201.
 
-use crate::faults::{Finding, Kind, Scope, Severity, Subject};
+use crate::faults::{Evidence, Finding, Kind, Scope, Severity, Subject};
 
 pub(super) const KIND: Kind = Kind {
     code: 115,
@@ -8,9 +8,11 @@ pub(super) const KIND: Kind = Kind {
     descriptive_name: "HTTP Violation: Repeated PUT Creates Resource With 201 Instead of Updating",
     test_case_label: "repeatedCreatePut",
     title: "Created twice by put",
+    switch: "createdTwiceByPut",
     severity: Severity::Warning,
     on_by_default: true,
     advice: "answer 200 or 204 when a PUT replaces something",
+    evidence: Evidence::Document,
     scope: Scope::Series,
     check,
 };

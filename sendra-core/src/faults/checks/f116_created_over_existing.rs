@@ -1,6 +1,6 @@
-//! F116: the first PUT to a thing that could already be read answered 201.
+//! F116: the first PUT to a resource that could already be read answered 201.
 
-use crate::faults::{Finding, Kind, Scope, Severity, Subject};
+use crate::faults::{Evidence, Finding, Kind, Scope, Severity, Subject};
 
 pub(super) const KIND: Kind = Kind {
     code: 116,
@@ -8,9 +8,11 @@ pub(super) const KIND: Kind = Kind {
     descriptive_name: "HTTP Violation: Misleading PUT 201 Creates When Resource Already Exists",
     test_case_label: "misleadingCreatePut",
     title: "Created over existing",
+    switch: "createdOverExisting",
     severity: Severity::Warning,
     on_by_default: true,
     advice: "answer 200 or 204 when a PUT replaces something",
+    evidence: Evidence::Document,
     scope: Scope::Series,
     check,
 };

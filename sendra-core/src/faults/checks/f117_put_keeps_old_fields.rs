@@ -1,7 +1,7 @@
 //! F117: a value that we stored survived a PUT that left it out.
 
 use crate::faults::subject::sent_members;
-use crate::faults::{Finding, Kind, Scope, Severity, Subject};
+use crate::faults::{Evidence, Finding, Kind, Scope, Severity, Subject};
 use crate::schema::FRESH;
 
 pub(super) const KIND: Kind = Kind {
@@ -10,9 +10,11 @@ pub(super) const KIND: Kind = Kind {
     descriptive_name: "HTTP Violation: The Verb PUT Must Make a Full Replacement",
     test_case_label: "partialUpdatePut",
     title: "Put keeps old fields",
+    switch: "putKeepsOldFields",
     severity: Severity::Warning,
     on_by_default: false,
     advice: "replace the whole thing on PUT, or offer PATCH for merging",
+    evidence: Evidence::Document,
     scope: Scope::Series,
     check,
 };
@@ -24,7 +26,7 @@ fn check(subject: &Subject) -> Option<Finding> {
         sent_members(write),
         sent_members(&subject.trail().skip(1).find(|past| past.exchange.request.method == "PUT")?.exchange),
     );
-    // Only an invented word is surely ours, and not a default or the thing's own name.
+    // Only an invented word is surely ours, and not a default or the resource's own name.
     let is_ours = |value: &serde_json::Value| {
         value.as_str().is_some_and(|text| FRESH.is_match(text) && !subject.path().contains(text))
     };

@@ -1,7 +1,7 @@
 //! F118: repeating a PUT changed a member that it sends.
 
 use crate::faults::subject::sent_members;
-use crate::faults::{Finding, Kind, Scope, Severity, Subject};
+use crate::faults::{Evidence, Finding, Kind, Scope, Severity, Subject};
 use crate::text::json::{equal, is_scalar};
 
 pub(super) const KIND: Kind = Kind {
@@ -10,9 +10,11 @@ pub(super) const KIND: Kind = Kind {
     descriptive_name: "HTTP Violation: PUT Implementation Must be Idempotent",
     test_case_label: "nonIdempotentPut",
     title: "Put not idempotent",
+    switch: "putNotIdempotent",
     severity: Severity::Error,
     on_by_default: true,
     advice: "make a PUT set the state, not add to it",
+    evidence: Evidence::Document,
     scope: Scope::Series,
     check,
 };

@@ -1,7 +1,7 @@
 //! F119: a merge patch changed a value that we stored and it did not mention.
 
 use crate::faults::subject::sent_members;
-use crate::faults::{Finding, Kind, Scope, Severity, Subject};
+use crate::faults::{Evidence, Finding, Kind, Scope, Severity, Subject};
 
 pub(super) const KIND: Kind = Kind {
     code: 119,
@@ -9,9 +9,11 @@ pub(super) const KIND: Kind = Kind {
     descriptive_name: "HTTP Violation: Invalid JSON Merge Patch",
     test_case_label: "invalidMergePatch",
     title: "Patch changes other fields",
+    switch: "patchChangesOtherFields",
     severity: Severity::Warning,
     on_by_default: true,
     advice: "leave alone what a patch does not mention",
+    evidence: Evidence::Document,
     scope: Scope::Series,
     check,
 };

@@ -1,6 +1,6 @@
 //! F120: the `Location` of a 201 is on this API and matches none of its paths.
 
-use crate::faults::{Finding, Kind, Scope, Severity, Subject};
+use crate::faults::{Evidence, Finding, Kind, Scope, Severity, Subject};
 
 pub(super) const KIND: Kind = Kind {
     code: 120,
@@ -8,9 +8,11 @@ pub(super) const KIND: Kind = Kind {
     descriptive_name: "HTTP Violation: Invalid Location HTTP Header",
     test_case_label: "returnsInvalidLocationHeader",
     title: "Location leads nowhere",
+    switch: "locationLeadsNowhere",
     severity: Severity::Warning,
     on_by_default: true,
     advice: "point Location at the new thing's URL, or add that path to the document",
+    evidence: Evidence::Document,
     scope: Scope::Reply,
     check,
 };

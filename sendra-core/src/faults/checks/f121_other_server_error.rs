@@ -1,6 +1,6 @@
 //! F121: the API answered 502 to 599.
 
-use crate::faults::{Finding, Kind, Scope, Severity, Subject};
+use crate::faults::{Evidence, Finding, Kind, Scope, Severity, Subject};
 
 pub(super) const KIND: Kind = Kind {
     code: 121,
@@ -8,9 +8,11 @@ pub(super) const KIND: Kind = Kind {
     descriptive_name: "HTTP Status 5xx Other Than 500 And 501",
     test_case_label: "causes5xx_serverError",
     title: "Other server error",
+    switch: "otherServerError",
     severity: Severity::Error,
     on_by_default: true,
     advice: "check the gateway in front of the API and the services behind it, then its own code",
+    evidence: Evidence::GatewayError,
     scope: Scope::Reply,
     check,
 };

@@ -1,8 +1,7 @@
-//! F122: a thing answers 404 right after its creation, at a URL that is surely its own.
+//! F122: a resource answers 404 right after its creation, at a URL that is surely its own.
 
-use crate::faults::{Finding, Kind, Scope, Severity, Subject};
-use crate::resources::plain;
-use crate::resources::unwrap;
+use crate::faults::{Evidence, Finding, Kind, Scope, Severity, Subject};
+use crate::resources::{plain, unwrap};
 use crate::text::json::text;
 use crate::text::path_segment;
 
@@ -12,9 +11,11 @@ pub(super) const KIND: Kind = Kind {
     descriptive_name: "HTTP Violation: Resource Not Found Right After Successful Creation",
     test_case_label: "createdResourceNotFound",
     title: "Missing after creation",
+    switch: "missingAfterCreation",
     severity: Severity::Error,
     on_by_default: true,
     advice: "store the thing before answering, or answer 202",
+    evidence: Evidence::Document,
     scope: Scope::Series,
     check,
 };

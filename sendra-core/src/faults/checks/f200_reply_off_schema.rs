@@ -2,7 +2,7 @@
 
 use crate::exchange::Response;
 use crate::exchange::media::{self, Syntax};
-use crate::faults::{Finding, Kind, Scope, Severity, Subject};
+use crate::faults::{Evidence, Finding, Kind, Scope, Severity, Subject};
 use crate::openapi::{Reply, closest_media};
 use crate::schema::{Direction, Mode, Types};
 
@@ -12,9 +12,11 @@ pub(super) const KIND: Kind = Kind {
     descriptive_name: "Schema Violation: Received A Response From API With A Structure/Data That Is Not Matching Its Schema",
     test_case_label: "returnsMismatchResponseWithSchema",
     title: "Reply off schema",
+    switch: "replyOffSchema",
     severity: Severity::Warning,
     on_by_default: true,
     advice: "compare the listed places with the document, and correct whichever of the two is out of date",
+    evidence: Evidence::DocumentedBody,
     scope: Scope::Reply,
     check,
 };

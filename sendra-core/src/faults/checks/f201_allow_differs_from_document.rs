@@ -1,7 +1,8 @@
 //! F201: `Allow` lists other methods than the document does, HEAD and OPTIONS aside.
 
-use crate::faults::{Finding, Kind, Scope, Severity, Subject};
 use std::collections::BTreeSet;
+
+use crate::faults::{Evidence, Finding, Kind, Scope, Severity, Subject};
 
 pub(super) const KIND: Kind = Kind {
     code: 201,
@@ -9,9 +10,11 @@ pub(super) const KIND: Kind = Kind {
     descriptive_name: "Schema Violation: Invalid Allow HTTP Header",
     test_case_label: "invalidAllow",
     title: "Allow differs from document",
+    switch: "allowDiffersFromDocument",
     severity: Severity::Warning,
     on_by_default: false,
     advice: "bring the Allow header and the document into line",
+    evidence: Evidence::Document,
     scope: Scope::Undocumented,
     check,
 };

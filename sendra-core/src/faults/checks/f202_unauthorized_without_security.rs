@@ -1,6 +1,6 @@
 //! F202: 401 from an API whose document declares no authentication.
 
-use crate::faults::{Finding, Kind, Scope, Severity, Subject};
+use crate::faults::{Evidence, Finding, Kind, Scope, Severity, Subject};
 
 pub(super) const KIND: Kind = Kind {
     code: 202,
@@ -8,9 +8,11 @@ pub(super) const KIND: Kind = Kind {
     descriptive_name: "Schema Violation: no-401-if-no-auth",
     test_case_label: "401WhenNoAuth",
     title: "Unauthorized without security",
+    switch: "unauthorizedWithoutSecurity",
     severity: Severity::Warning,
     on_by_default: false,
     advice: "declare the security scheme in the document",
+    evidence: Evidence::Document,
     scope: Scope::Reply,
     check,
 };

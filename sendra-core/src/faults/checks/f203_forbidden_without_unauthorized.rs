@@ -1,6 +1,6 @@
 //! F203: 403 from an operation that declares no 401.
 
-use crate::faults::{Finding, Kind, Scope, Severity, Subject};
+use crate::faults::{Evidence, Finding, Kind, Scope, Severity, Subject};
 
 pub(super) const KIND: Kind = Kind {
     code: 203,
@@ -8,9 +8,11 @@ pub(super) const KIND: Kind = Kind {
     descriptive_name: "Schema Violation: no-403-if-no-401",
     test_case_label: "403WhenNo401",
     title: "Forbidden without unauthorized",
+    switch: "forbiddenWithoutUnauthorized",
     severity: Severity::Warning,
     on_by_default: false,
     advice: "declare the 401 that a caller without credentials gets",
+    evidence: Evidence::Document,
     scope: Scope::Reply,
     check,
 };

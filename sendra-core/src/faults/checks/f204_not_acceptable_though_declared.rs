@@ -1,6 +1,6 @@
 //! F204: 406 for a request that follows the document.
 
-use crate::faults::{Finding, Kind, Scope, Severity, Subject};
+use crate::faults::{Evidence, Finding, Kind, Scope, Severity, Subject};
 
 pub(super) const KIND: Kind = Kind {
     code: 204,
@@ -8,9 +8,11 @@ pub(super) const KIND: Kind = Kind {
     descriptive_name: "Schema Violation: has-406-if-accept",
     test_case_label: "406WhenValid",
     title: "Not acceptable though declared",
+    switch: "notAcceptableThoughDeclared",
     severity: Severity::Warning,
     on_by_default: true,
     advice: "serve the media types that the document lists, or correct the list",
+    evidence: Evidence::Document,
     scope: Scope::Reply,
     check,
 };

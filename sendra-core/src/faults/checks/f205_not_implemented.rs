@@ -1,6 +1,6 @@
 //! F205: a documented operation answered 501.
 
-use crate::faults::{Finding, Kind, Scope, Severity, Subject};
+use crate::faults::{Evidence, Finding, Kind, Scope, Severity, Subject};
 
 pub(super) const KIND: Kind = Kind {
     code: 205,
@@ -8,9 +8,11 @@ pub(super) const KIND: Kind = Kind {
     descriptive_name: "Schema Violation: no-501-if-implemented",
     test_case_label: "501OnDeclaredEndpoint",
     title: "Not implemented",
+    switch: "notImplemented",
     severity: Severity::Warning,
     on_by_default: true,
     advice: "build the operation, or remove it from the document",
+    evidence: Evidence::NotImplemented,
     scope: Scope::Reply,
     check,
 };

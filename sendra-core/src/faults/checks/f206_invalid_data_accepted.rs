@@ -1,7 +1,7 @@
 //! F206: a request that was broken on purpose, and is still invalid as it was sent, got a 2xx.
 
 use crate::exchange::Intent;
-use crate::faults::{Finding, Kind, Scope, Severity, Subject};
+use crate::faults::{Evidence, Finding, Kind, Scope, Severity, Subject};
 
 pub(super) const KIND: Kind = Kind {
     code: 206,
@@ -9,9 +9,11 @@ pub(super) const KIND: Kind = Kind {
     descriptive_name: "Received Success Response When Sending Wrong Data",
     test_case_label: "successOnInvalidInputs",
     title: "Invalid data accepted",
+    switch: "invalidDataAccepted",
     severity: Severity::Error,
     on_by_default: true,
     advice: "refuse what the document forbids or, if the API is right to take it, relax the document",
+    evidence: Evidence::AcceptedInvalid,
     scope: Scope::Reply,
     check,
 };

@@ -1,6 +1,6 @@
 //! F207: a request that follows the document got 400 or 422. Business rules often explain it.
 
-use crate::faults::{Finding, Kind, Scope, Severity, Subject};
+use crate::faults::{Evidence, Finding, Kind, Scope, Severity, Subject};
 
 pub(super) const KIND: Kind = Kind {
     code: 207,
@@ -8,9 +8,11 @@ pub(super) const KIND: Kind = Kind {
     descriptive_name: "Received User Error Response When Sending Valid Data",
     test_case_label: "rejectedValidInputs",
     title: "Valid data refused",
+    switch: "validDataRefused",
     severity: Severity::Warning,
     on_by_default: false,
     advice: "write the rule into the document, or accept the request",
+    evidence: Evidence::Document,
     scope: Scope::Reply,
     check,
 };

@@ -1,6 +1,6 @@
-//! F304: one caller gets 403 for someone else's thing and 404 for one that does not exist.
+//! F304: one caller gets 403 for someone else's resource and 404 for one that does not exist.
 
-use crate::faults::{Finding, Kind, Scope, Severity, Subject};
+use crate::faults::{Evidence, Finding, Kind, Scope, Severity, Subject};
 
 pub(super) const KIND: Kind = Kind {
     code: 304,
@@ -8,9 +8,11 @@ pub(super) const KIND: Kind = Kind {
     descriptive_name: "Leakage Information Existence of Protected Resource",
     test_case_label: "allowsUnauthorizedAccessToProtectedResource",
     title: "Existence leaked",
+    switch: "existenceLeaked",
     severity: Severity::Warning,
     on_by_default: false,
     advice: "give the same answer whether or not a protected thing exists",
+    evidence: Evidence::Document,
     scope: Scope::Series,
     check,
 };

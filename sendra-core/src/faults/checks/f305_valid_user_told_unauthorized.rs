@@ -1,6 +1,6 @@
 //! F305: 401 for a second user whose credentials had just worked.
 
-use crate::faults::{Finding, Kind, Scope, Severity, Subject};
+use crate::faults::{Evidence, Finding, Kind, Scope, Severity, Subject};
 
 pub(super) const KIND: Kind = Kind {
     code: 305,
@@ -8,9 +8,11 @@ pub(super) const KIND: Kind = Kind {
     descriptive_name: "Wrongly Not Recognized as Authenticated",
     test_case_label: "authenticatedButWronglyToldNot",
     title: "Valid user told unauthorized",
+    switch: "validUserToldUnauthorized",
     severity: Severity::Warning,
     on_by_default: true,
     advice: "answer 403 to a known caller who lacks the right",
+    evidence: Evidence::Document,
     scope: Scope::Series,
     check,
 };

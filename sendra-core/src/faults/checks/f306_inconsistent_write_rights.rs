@@ -1,7 +1,7 @@
-//! F306: a second user is forbidden one kind of write on someone else's thing, and allowed another.
+//! F306: a second user is forbidden one kind of write on someone else's resource, and allowed another.
 
 use crate::exchange::alters;
-use crate::faults::{Finding, Kind, Scope, Severity, Subject};
+use crate::faults::{Evidence, Finding, Kind, Scope, Severity, Subject};
 
 pub(super) const KIND: Kind = Kind {
     code: 306,
@@ -9,9 +9,11 @@ pub(super) const KIND: Kind = Kind {
     descriptive_name: "Allowed To Modify Resource That Likely Should Had Been Protected",
     test_case_label: "missedAuthorizationCheck",
     title: "Inconsistent write rights",
+    switch: "inconsistentWriteRights",
     severity: Severity::Error,
     on_by_default: true,
     advice: "make the same ownership check on every write",
+    evidence: Evidence::Document,
     scope: Scope::Series,
     check,
 };

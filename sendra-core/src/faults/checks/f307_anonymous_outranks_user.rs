@@ -1,6 +1,6 @@
 //! F307: a caller without credentials gets what a signed-in user is forbidden.
 
-use crate::faults::{Finding, Kind, Scope, Severity, Subject};
+use crate::faults::{Evidence, Finding, Kind, Scope, Severity, Subject};
 
 pub(super) const KIND: Kind = Kind {
     code: 307,
@@ -8,9 +8,11 @@ pub(super) const KIND: Kind = Kind {
     descriptive_name: "A Protected Resource Is Accessible Without Providing Any Authentication",
     test_case_label: "ignoreAnonymous",
     title: "Anonymous outranks user",
+    switch: "anonymousOutranksUser",
     severity: Severity::Error,
     on_by_default: true,
     advice: "make the rights check for callers without credentials too",
+    evidence: Evidence::Document,
     scope: Scope::Series,
     check,
 };

@@ -1,7 +1,7 @@
 //! F308: PUT, PATCH or DELETE succeeded without the credentials that the document demands.
 
 use crate::exchange::alters;
-use crate::faults::{Finding, Kind, Scope, Severity, Subject};
+use crate::faults::{Evidence, Finding, Kind, Scope, Severity, Subject};
 
 pub(super) const KIND: Kind = Kind {
     code: 308,
@@ -9,9 +9,11 @@ pub(super) const KIND: Kind = Kind {
     descriptive_name: "Anonymous Modifications",
     test_case_label: "anonymousModifications",
     title: "Anonymous write accepted",
+    switch: "anonymousWriteAccepted",
     severity: Severity::Error,
     on_by_default: true,
     advice: "require credentials for this write",
+    evidence: Evidence::Document,
     scope: Scope::Series,
     check,
 };

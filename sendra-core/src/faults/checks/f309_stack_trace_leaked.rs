@@ -1,9 +1,10 @@
 //! F309: an error reply holds a stack trace.
 
-use crate::faults::{Finding, Kind, Scope, Severity, Subject};
 use std::sync::LazyLock;
 
 use regex::bytes::Regex;
+
+use crate::faults::{Evidence, Finding, Kind, Scope, Severity, Subject};
 
 /// Frames as Python, the JVM, Node.js, .NET, Go, Ruby and PHP print them.
 #[expect(clippy::unwrap_used, reason = "a constant pattern")]
@@ -20,9 +21,11 @@ pub(super) const KIND: Kind = Kind {
     descriptive_name: "Leaked Stack Trace",
     test_case_label: "leakedStackTrace",
     title: "Stack trace leaked",
+    switch: "stackTraceLeaked",
     severity: Severity::Warning,
     on_by_default: true,
     advice: "log the trace, and send the caller only a message",
+    evidence: Evidence::Exchange,
     scope: Scope::Reply,
     check,
 };

@@ -1,7 +1,7 @@
 //! F311: any other operation succeeded without the credentials that the document demands. Documents often overstate this for public reads.
 
 use crate::exchange::alters;
-use crate::faults::{Finding, Kind, Scope, Severity, Subject};
+use crate::faults::{Evidence, Finding, Kind, Scope, Severity, Subject};
 
 pub(super) const KIND: Kind = Kind {
     code: 311,
@@ -9,9 +9,11 @@ pub(super) const KIND: Kind = Kind {
     descriptive_name: "Declared Authentication Is Not Enforced",
     test_case_label: "declaredAuthNotEnforced",
     title: "Declared auth not enforced",
+    switch: "declaredAuthNotEnforced",
     severity: Severity::Warning,
     on_by_default: false,
     advice: "require credentials, or declare them optional for this operation",
+    evidence: Evidence::Document,
     scope: Scope::Series,
     check,
 };

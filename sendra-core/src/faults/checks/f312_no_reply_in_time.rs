@@ -1,7 +1,7 @@
 //! F312: the API took a request and began no reply before the time limit.
 
 use crate::exchange::Stage;
-use crate::faults::{Finding, Kind, Scope, Severity, Subject};
+use crate::faults::{Evidence, Finding, Kind, Scope, Severity, Subject};
 
 pub(super) const KIND: Kind = Kind {
     code: 312,
@@ -9,9 +9,11 @@ pub(super) const KIND: Kind = Kind {
     descriptive_name: "Call Timeout",
     test_case_label: "callTimeout",
     title: "No reply in time",
+    switch: "noReplyInTime",
     severity: Severity::Error,
     on_by_default: true,
     advice: "find what the operation waits for; give an API that is known to be slow more time with engine.readTimeout",
+    evidence: Evidence::Timeout,
     scope: Scope::Reply,
     check,
 };

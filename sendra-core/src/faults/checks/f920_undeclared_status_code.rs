@@ -1,6 +1,6 @@
 //! F920: a status below 500 that the operation does not declare.
 
-use crate::faults::{Finding, Kind, Scope, Severity, Subject};
+use crate::faults::{Evidence, Finding, Kind, Scope, Severity, Subject};
 
 pub(super) const KIND: Kind = Kind {
     code: 920,
@@ -8,9 +8,11 @@ pub(super) const KIND: Kind = Kind {
     descriptive_name: "A Status Code The Document Does Not Declare",
     test_case_label: "returnsUndeclaredStatusCode",
     title: "Undeclared status code",
+    switch: "undeclaredStatusCode",
     severity: Severity::Warning,
     on_by_default: true,
     advice: "add the status to the operation in the document, or stop answering with it",
+    evidence: Evidence::Document,
     scope: Scope::Reply,
     check,
 };

@@ -1,7 +1,7 @@
 //! F921: a body whose media type is not declared for its status.
 
 use crate::exchange::media;
-use crate::faults::{Finding, Kind, Scope, Severity, Subject};
+use crate::faults::{Evidence, Finding, Kind, Scope, Severity, Subject};
 use crate::openapi::closest_media;
 use crate::text::{cut, printable};
 
@@ -11,9 +11,11 @@ pub(super) const KIND: Kind = Kind {
     descriptive_name: "A Content Type The Document Does Not Declare",
     test_case_label: "returnsUndeclaredContentType",
     title: "Undeclared content type",
+    switch: "undeclaredContentType",
     severity: Severity::Warning,
     on_by_default: true,
     advice: "add the media type to that status in the document, or send the declared one",
+    evidence: Evidence::DocumentedType,
     scope: Scope::Reply,
     check,
 };

@@ -2,12 +2,12 @@
 
 use serde_json::{Value, json};
 
-use super::{Bench, Edit, Operator, Where};
+use super::{Edit, MutationSite, Mutator, Operator};
 use crate::schema::{Rule, probes};
 
 pub(super) const OPERATOR: Operator = Operator::new("breakAKeyword", aims_at, edit);
 
-fn aims_at(at: &Where) -> bool {
+fn aims_at(at: &MutationSite) -> bool {
     use Rule::{
         AdditionalItems, AdditionalProperties, AnyOf, Contains, DependentRequired, MultipleOf, Never, Not, OneOf,
         PropertyNames, UniqueItems,
@@ -30,8 +30,8 @@ fn aims_at(at: &Where) -> bool {
     )
 }
 
-fn edit(bench: &mut Bench) -> Option<Edit> {
-    let (node, current) = (bench.at.node, bench.current);
+fn edit(mutator: &mut Mutator) -> Option<Edit> {
+    let (node, current) = (mutator.at.node, mutator.current);
     let with_member = |name: &str, without: &str| {
         let mut map = current.as_object()?.clone();
         map.entry(name).or_insert("a".into());
@@ -39,7 +39,7 @@ fn edit(bench: &mut Bench) -> Option<Edit> {
         Some(Value::Object(map))
     };
     let with_items = |more: &[Value]| Some(current.as_array()?.iter().chain(more).cloned().collect::<Value>());
-    let near: Vec<_> = match bench.at.rule? {
+    let near: Vec<_> = match mutator.at.rule? {
         Rule::MultipleOf => [1.0, -1.0, node.multiple_of.as_ref()?.as_f64()? / 2.0]
             .iter()
             .map(|step| Some(current.as_f64()? + step))
@@ -59,11 +59,11 @@ fn edit(bench: &mut Bench) -> Option<Edit> {
             .map(|(name, needed)| with_member(name, needed))
             .into_iter()
             .collect(),
-        Rule::Not => vec![bench.maker.make(node.not?, None)],
+        Rule::Not => vec![mutator.maker.make(node.not?, None)],
         _ => vec![],
     };
-    bench
+    mutator
         .breaking(near.into_iter().flatten())
-        .or_else(|| bench.breaking(probes(bench.at.spot.as_text)))
+        .or_else(|| mutator.breaking(probes(mutator.at.input.as_text)))
         .map(Edit::value)
 }

@@ -2,17 +2,17 @@
 
 use serde_json::Value;
 
-use super::{Bench, Edit, Operator, Where};
+use super::{Edit, MutationSite, Mutator, Operator};
 use crate::schema::{Rule, probes};
 
 pub(super) const OPERATOR: Operator = Operator::new("breakAPattern", aims_at, edit);
 
-fn aims_at(at: &Where) -> bool {
+fn aims_at(at: &MutationSite) -> bool {
     at.rule == Some(Rule::Pattern)
 }
 
-fn edit(bench: &mut Bench) -> Option<Edit> {
-    let text = bench.current.as_str()?;
+fn edit(mutator: &mut Mutator) -> Option<Edit> {
+    let text = mutator.current.as_str()?;
     let (but_first, length) = (text.chars().skip(1).collect::<String>(), text.chars().count().max(1));
     let near = [
         format!("!{but_first}"),
@@ -22,8 +22,8 @@ fn edit(bench: &mut Bench) -> Option<Edit> {
         format!("/{but_first}"),
         but_first,
     ];
-    bench
+    mutator
         .breaking(near.into_iter().filter(|text| !text.is_empty()).map(Value::from))
-        .or_else(|| bench.breaking(probes(false).into_iter().filter(Value::is_string)))
+        .or_else(|| mutator.breaking(probes(false).into_iter().filter(Value::is_string)))
         .map(Edit::value)
 }

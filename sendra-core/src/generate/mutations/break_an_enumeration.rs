@@ -2,22 +2,22 @@
 
 use serde_json::Value;
 
-use super::{Bench, Edit, Operator, Where};
+use super::{Edit, MutationSite, Mutator, Operator};
 use crate::schema::{Rule, probes, word};
 
 pub(super) const OPERATOR: Operator =
     Operator { goes_first: true, ..Operator::new("breakAnEnumeration", aims_at, edit) };
 
-fn aims_at(at: &Where) -> bool {
+fn aims_at(at: &MutationSite) -> bool {
     matches!(at.rule, Some(Rule::Enum | Rule::Const))
 }
 
-fn edit(bench: &mut Bench) -> Option<Edit> {
-    let near: Vec<Value> = match bench.current {
+fn edit(mutator: &mut Mutator) -> Option<Edit> {
+    let near: Vec<Value> = match mutator.current {
         Value::String(text) => {
-            vec![text.to_uppercase().into(), text.to_lowercase().into(), word(bench.maker.rng).into()]
+            vec![text.to_uppercase().into(), text.to_lowercase().into(), word(mutator.maker.rng).into()]
         }
-        Value::Number(_) => bench
+        Value::Number(_) => mutator
             .shape
             .choices()?
             .iter()
@@ -29,5 +29,5 @@ fn edit(bench: &mut Bench) -> Option<Edit> {
         Value::Bool(flag) => vec![(!flag).into()],
         _ => vec![],
     };
-    bench.breaking(near).or_else(|| bench.breaking(probes(bench.at.spot.as_text))).map(Edit::value)
+    mutator.breaking(near).or_else(|| mutator.breaking(probes(mutator.at.input.as_text))).map(Edit::value)
 }

@@ -1,16 +1,17 @@
 //! Sends no bytes for a required body.
 
-use super::{Bench, Change, Edit, Operator, Twist, Where};
+use super::{Change, Edit, MutationSite, Mutator, Operator, WireChange};
 use crate::coverage::Root;
 
 pub(super) const OPERATOR: Operator = Operator { leaves_out: true, ..Operator::new("emptyBody", aims_at, edit) };
 
-fn aims_at(at: &Where) -> bool {
-    at.rule.is_none() && at.spot.root == Root::Body && at.operation.body_required
+fn aims_at(at: &MutationSite) -> bool {
+    at.rule.is_none() && at.input.root == Root::Body && at.operation.body_required
 }
 
-fn edit(bench: &mut Bench) -> Option<Edit> {
+fn edit(mutator: &mut Mutator) -> Option<Edit> {
     // With its content type, an empty form or text is still a body.
-    let change = if bench.at.spot.as_text { Change::LeaveOut } else { Change::Twist(Twist::Bytes(String::new())) };
+    let change =
+        if mutator.at.input.as_text { Change::LeaveOut } else { Change::WireChange(WireChange::Bytes(String::new())) };
     Some(Edit { change, how: "left out".into() })
 }

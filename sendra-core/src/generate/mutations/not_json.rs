@@ -2,16 +2,16 @@
 
 use rand::seq::IndexedRandom;
 
-use super::{Bench, Edit, Operator, Twist, Where};
+use super::{Edit, MutationSite, Mutator, Operator, WireChange};
 
 pub(super) const OPERATOR: Operator = Operator { keyword: Some("syntax"), ..Operator::new("notJson", aims_at, edit) };
 
-fn aims_at(at: &Where) -> bool {
+fn aims_at(at: &MutationSite) -> bool {
     at.is_json_body()
 }
 
-fn edit(bench: &mut Bench) -> Option<Edit> {
-    let text = bench.current.to_string();
+fn edit(mutator: &mut Mutator) -> Option<Edit> {
+    let text = mutator.current.to_string();
     let (start, end) = text.split_at(text.floor_char_boundary(text.len() - 1));
     let damaged = [
         (start.to_owned(), "JSON that is cut off"),
@@ -25,5 +25,5 @@ fn edit(bench: &mut Bench) -> Option<Edit> {
         .into_iter()
         .filter(|(text, _)| !text.is_empty() && serde_json::from_str::<serde::de::IgnoredAny>(text).is_err())
         .collect();
-    invalid.choose(bench.maker.rng).map(|(text, how)| Edit::twist(Twist::Bytes(text.clone()), *how))
+    invalid.choose(mutator.maker.rng).map(|(text, how)| Edit::wire_change(WireChange::Bytes(text.clone()), *how))
 }

@@ -2,22 +2,22 @@
 
 use rand::seq::IteratorRandom;
 
-use super::{Bench, Edit, Operator, Twist, Where};
+use super::{Edit, MutationSite, Mutator, Operator, WireChange};
 use crate::coverage::Root;
 use crate::openapi::Location;
 
 pub(super) const OPERATOR: Operator = Operator::new("wrongLocation", aims_at, edit);
 
-fn aims_at(at: &Where) -> bool {
+fn aims_at(at: &MutationSite) -> bool {
     at.is_required_parameter()
 }
 
-fn edit(bench: &mut Bench) -> Option<Edit> {
-    let Root::Parameter(index) = bench.at.spot.root else { return None };
+fn edit(mutator: &mut Mutator) -> Option<Edit> {
+    let Root::Parameter(index) = mutator.at.input.root else { return None };
     let elsewhere = [Location::Query, Location::Header, Location::Cookie]
         .into_iter()
-        .filter(|other| Some(*other) != bench.at.location());
+        .filter(|other| Some(*other) != mutator.at.location());
     elsewhere
-        .choose(bench.maker.rng)
-        .map(|other| Edit::twist(Twist::Moved(index, other), format!("moved to the {}", other.name())))
+        .choose(mutator.maker.rng)
+        .map(|other| Edit::wire_change(WireChange::Moved(index, other), format!("moved to the {}", other.name())))
 }

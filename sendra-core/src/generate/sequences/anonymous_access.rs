@@ -1,6 +1,6 @@
-//! Reads, changes and deletes a thing without credentials.
+//! Reads, changes and deletes a resource without credentials.
 
-use super::{Kit, Series};
+use super::{Series, SeriesBuilder};
 
 pub(super) const SERIES: Series = Series {
     checks: &[304, 308],
@@ -8,10 +8,10 @@ pub(super) const SERIES: Series = Series {
     ..Series::new("anonymousAccess", |family| family.replace.or(family.amend).or(family.delete).is_some(), steps)
 };
 
-fn steps(kit: &mut Kit) -> Option<()> {
-    kit.send_as(0, kit.family.read, "reads it without credentials").and_then(|()| kit.read_missing(0));
-    for write in [kit.family.replace, kit.family.amend, kit.family.delete] {
-        kit.send_as(0, write, "is sent without credentials");
+fn steps(builder: &mut SeriesBuilder) -> Option<()> {
+    builder.send_as(0, builder.family.read, "reads it without credentials").and_then(|()| builder.read_missing(0));
+    for write in [builder.family.replace, builder.family.amend, builder.family.delete] {
+        builder.send_as(0, write, "is sent without credentials");
     }
     Some(())
 }

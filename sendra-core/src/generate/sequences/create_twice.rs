@@ -1,10 +1,11 @@
 //! Sends the same creation twice.
 
-use super::{Draft, Kit, Purpose, Series};
+use super::{Draft, Series, SeriesBuilder};
+use crate::exchange::Intent;
 
 pub(super) const SERIES: Series = Series::new("createTwice", |_| true, steps);
 
-fn steps(kit: &mut Kit) -> Option<()> {
-    kit.add(Draft { purpose: Purpose::Observe, ..kit.first.draft.clone() }, "creates the same again");
+fn steps(builder: &mut SeriesBuilder) -> Option<()> {
+    builder.add(Draft { intent: Intent::Unknown, ..builder.first.draft.clone() }, "creates the same again");
     Some(())
 }

@@ -1,10 +1,10 @@
-//! Deletes a thing twice.
+//! Deletes a resource twice.
 
-use super::{Kit, Series};
+use super::{Series, SeriesBuilder};
 
 pub(super) const SERIES: Series = Series::new("deleteTwice", |family| family.delete.is_some(), steps);
 
-fn steps(kit: &mut Kit) -> Option<()> {
-    kit.delete("deletes it")?;
-    kit.delete("deletes it a second time")
+fn steps(builder: &mut SeriesBuilder) -> Option<()> {
+    builder.delete("deletes it")?;
+    builder.delete("deletes it a second time")
 }

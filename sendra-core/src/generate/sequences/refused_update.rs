@@ -1,23 +1,25 @@
-//! Sends an update with one thing broken, and reads whether the rest of it was applied.
+//! Sends an update with one rule broken, and reads whether the rest of it was applied.
 
 use rand::seq::IndexedRandom;
 
-use super::{Draft, Kit, Purpose, Series};
+use super::{Draft, Series, SeriesBuilder};
+use crate::exchange::Intent;
+use crate::generate::targets;
 
 pub(super) const SERIES: Series = Series {
     checks: &[114],
     ..Series::new("refusedUpdate", |family| family.read.and(family.amend.or(family.replace)).is_some(), steps)
 };
 
-fn steps(kit: &mut Kit) -> Option<()> {
-    let updates: Vec<_> = [kit.family.amend, kit.family.replace].into_iter().flatten().collect();
-    let operation = *updates.choose(&mut kit.dice.rng)?;
-    let (valid, generator) = (kit.update(Some(operation), 1.0)?, kit.generator);
+fn steps(builder: &mut SeriesBuilder) -> Option<()> {
+    let updates: Vec<_> = [builder.family.amend, builder.family.replace].into_iter().flatten().collect();
+    let operation = *updates.choose(&mut builder.context.rng)?;
+    let (valid, generator) = (builder.update(Some(operation), 1.0)?, builder.generator);
     let layout = generator.layout(generator.operation(operation));
     let in_members: Vec<_> =
-        layout.breaks.iter().filter(|target| layout.spots[target.spot].place.starts_with("body.")).collect();
-    let broken = generator.aimed(&valid, **in_members.choose(&mut kit.dice.rng)?, kit.dice)?;
-    kit.read("reads it")?;
-    kit.add(Draft { purpose: Purpose::Observe, ..broken }, "is sent an invalid update");
-    kit.read("reads it after the invalid update")
+        layout.invalid_targets.iter().filter(|target| layout.inputs[target.input].place.starts_with("body.")).collect();
+    let broken = targets::aim(generator, &valid, **in_members.choose(&mut builder.context.rng)?, builder.context)?;
+    builder.read("reads it")?;
+    builder.add(Draft { intent: Intent::Unknown, ..broken }, "is sent an invalid update");
+    builder.read("reads it after the invalid update")
 }

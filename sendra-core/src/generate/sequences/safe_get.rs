@@ -1,14 +1,14 @@
-//! Reads a thing in every way, then once more.
+//! Reads a resource in every way, then once more.
 
-use super::{Kit, Series};
+use super::{Series, SeriesBuilder};
 
 pub(super) const SERIES: Series = Series::new("safeGet", |family| family.read.is_some(), steps);
 
-fn steps(kit: &mut Kit) -> Option<()> {
-    kit.read("reads it")?;
-    let with_options = kit.draft(kit.family.read, 1.0)?;
-    kit.add(with_options, "reads it with every option");
-    kit.send(kit.family.head, "asks for its headers");
-    kit.send(kit.family.list, "lists it");
-    kit.read("reads it again")
+fn steps(builder: &mut SeriesBuilder) -> Option<()> {
+    builder.read("reads it")?;
+    let with_options = builder.draft(builder.family.read, 1.0)?;
+    builder.add(with_options, "reads it with every option");
+    builder.send(builder.family.head, "asks for its headers");
+    builder.send(builder.family.list, "lists it");
+    builder.read("reads it again")
 }

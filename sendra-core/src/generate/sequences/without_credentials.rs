@@ -1,7 +1,8 @@
 //! Repeats an accepted request without the credentials that the document demands.
 
-use super::{Draft, Kit, Purpose, Series};
-use crate::exchange::alters;
+use super::{Draft, Series, SeriesBuilder};
+use crate::exchange::{Intent, alters};
+use crate::generate::nominal;
 
 pub(super) const SERIES: Series = Series {
     checks: &[308, 311],
@@ -10,13 +11,13 @@ pub(super) const SERIES: Series = Series {
     ..Series::new("withoutCredentials", |_| true, steps)
 };
 
-fn steps(kit: &mut Kit) -> Option<()> {
-    let operation = kit.generator.operation(kit.first.draft.operation);
+fn steps(builder: &mut SeriesBuilder) -> Option<()> {
+    let operation = builder.generator.operation(builder.first.draft.operation);
     let code = if alters(&operation.method) { 308 } else { 311 };
-    let is_due = kit.generator.document.needs_credentials(operation)
+    let is_due = builder.generator.document.needs_credentials(operation)
         && operation.method != "DELETE"
-        && kit.generator.brief.settings.checks.is_on(code);
-    let again = is_due.then(|| kit.generator.again(&kit.first.draft, kit.dice))??;
-    kit.add(Draft { user: Some(0), purpose: Purpose::Observe, ..again }, "is sent without credentials");
+        && builder.generator.config.settings.checks.is_on(code);
+    let repeat = is_due.then(|| nominal::repeat(builder.generator, &builder.first.draft, builder.context))??;
+    builder.add(Draft { user: Some(0), intent: Intent::Unknown, ..repeat }, "is sent without credentials");
     Some(())
 }

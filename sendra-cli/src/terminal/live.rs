@@ -1,0 +1,102 @@
+//! The sink that shows a run while it is under way: a progress line, refused files, and each file's results.
+
+use std::sync::{Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use indicatif::ProgressBar;
+use sendra_core::run::{Event, FileReport, Sink};
+use sendra_core::settings;
+
+use super::outcomes::{self, Mode};
+use super::{BOLD, Out, RED, faults, progress, say};
+
+/// Files that pass within this time of one another are written out together.
+const FLUSH_EVERY: Duration = Duration::from_millis(10);
+
+/// Prints the results of `test`.
+pub struct Results<'a> {
+    out: &'a mut Out,
+    mode: Mode,
+    is_quiet: bool,
+    caps: &'a settings::Report,
+    shown: faults::Shown<'a>,
+    flushed_at: Option<Instant>,
+}
+
+impl<'a> Results<'a> {
+    pub fn new(out: &'a mut Out, mode: Mode, is_quiet: bool, caps: &'a settings::Report) -> Self {
+        Self { out, mode, is_quiet, caps, shown: faults::Shown::new(caps), flushed_at: None }
+    }
+
+    fn file(&mut self, file: &FileReport, must_flush: bool) {
+        let mut has_heading = false;
+        for (outcome, found) in &file.requests {
+            outcomes::attempts(outcome);
+            outcomes::printed(self.out, outcome);
+            let new_faults: Vec<_> = found.iter().filter(|fault| self.shown.admits(fault)).collect();
+            if self.is_quiet && !outcome.is_failure() && new_faults.is_empty() {
+                continue;
+            }
+            if !has_heading {
+                say!(self.out, BOLD => &outcome.path);
+                has_heading = true;
+            }
+            outcomes::result(self.out, outcome, self.mode);
+            for fault in new_faults {
+                faults::fault(self.out, 4, fault, None, self.caps);
+            }
+        }
+        let has_failure = file.requests.iter().any(|(outcome, _)| outcome.is_failure());
+        if must_flush || has_failure || self.flushed_at.is_none_or(|then| then.elapsed() >= FLUSH_EVERY) {
+            self.out.flush();
+            self.flushed_at = Some(Instant::now());
+        }
+    }
+}
+
+pub struct Live<'a> {
+    /// Nothing, if stderr is no terminal.
+    bar: Option<ProgressBar>,
+    /// Nothing, if the command prints only at its end.
+    results: Option<Mutex<Results<'a>>>,
+}
+
+impl<'a> Live<'a> {
+    pub fn new(results: Option<Results<'a>>) -> Self {
+        let bar = progress("{wide_bar} {pos}/{len} requests, {elapsed}");
+        Self { bar: (!bar.is_hidden()).then_some(bar), results: results.map(Mutex::new) }
+    }
+
+    fn above_the_bar(&self, print: impl FnOnce()) {
+        match &self.bar {
+            Some(bar) => bar.suspend(print),
+            None => print(),
+        }
+    }
+}
+
+impl Sink for Live<'_> {
+    fn event(&self, event: Event) {
+        match event {
+            Event::Progress { done, total } => {
+                if let Some(bar) = &self.bar {
+                    bar.set_length(total as u64);
+                    bar.set_position(done as u64);
+                }
+            }
+            Event::Refused(refused) => {
+                self.above_the_bar(|| say!(Out::stderr(), RED => "error", ": {}", refused.error));
+            }
+            Event::File(file) => {
+                if let Some(results) = &self.results {
+                    let mut results = results.lock().unwrap_or_else(PoisonError::into_inner);
+                    self.above_the_bar(|| results.file(file, self.bar.is_some()));
+                }
+            }
+        }
+    }
+
+    fn shows_files(&self) -> bool {
+        self.results.is_some()
+    }
+}

@@ -1,0 +1,252 @@
+//! Sends one draft through the engine, and hands the exchange to every part that keeps track of something.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+
+use super::feedback::Feedback;
+use super::problems::Problems;
+use super::recorder::Recorder;
+use super::scheduler::Scheduler;
+use super::setup::Setup;
+use super::statistics::{Halt, Statistics};
+use super::tracker::ResourceTracker;
+use super::worker_slot::WorkerSlot;
+use crate::engine::{Call, Judged, Occasion, RatedFault, judge};
+use crate::exchange::{Exchange, Stage, har};
+use crate::faults::Past;
+use crate::generate::{Context, Draft, Observation, Sources, Step, observe, targets, undo, wire};
+use crate::openapi::Operation;
+use crate::request::Scope;
+
+/// Why a request is sent.
+#[derive(Clone, Copy)]
+pub(super) enum Reason<'a> {
+    Hunt,
+    /// A step of a series, after these.
+    Step(&'a [Past]),
+    /// A smaller form of a request that showed a fault.
+    Minimise,
+    CleanUp,
+}
+
+pub(super) struct Sent {
+    pub exchange: Exchange,
+    pub step: Arc<Step>,
+    /// What the reply showed, if it created something.
+    pub observations: Vec<Observation>,
+    /// The code and cause of each fault.
+    pub faults: Vec<(u16, String)>,
+    /// The problems that this request was the first to show.
+    pub new_problems: Vec<usize>,
+}
+
+/// Owns the parts that workers share. Each has a lock of its own, held for one call; only the [`Recorder`] nests two.
+pub(super) struct Dispatcher {
+    pub setup: Setup,
+    pub scheduler: Mutex<Scheduler>,
+    pub feedback: Feedback,
+    pub statistics: Mutex<Statistics>,
+    pub problems: Mutex<Problems>,
+    pub tracker: Mutex<ResourceTracker>,
+    pub store: Mutex<Option<har::Writer>>,
+    pub is_hunting: AtomicBool,
+    /// Requests of the lap and the hunt, for `schedule.requestsBeforeStopping`.
+    hunted: AtomicU64,
+}
+
+impl Dispatcher {
+    pub fn new(setup: Setup) -> crate::Result<Self> {
+        let operations = setup.api.document.operations.len();
+        Ok(Self {
+            scheduler: Mutex::new(Scheduler::new(&setup.generator, &setup.held_back, setup.config.shard, setup.steers)),
+            feedback: Feedback::new(operations),
+            statistics: Mutex::new(Statistics::new(operations, &setup.config, setup.settings())),
+            problems: Mutex::default(),
+            tracker: Mutex::default(),
+            store: Mutex::new(setup.config.store.as_deref().map(har::Writer::create).transpose()?),
+            is_hunting: true.into(),
+            hunted: 0.into(),
+            setup,
+        })
+    }
+
+    pub fn recorder(&self) -> Recorder<'_> {
+        Recorder { setup: &self.setup, problems: &self.problems, statistics: &self.statistics, tracker: &self.tracker }
+    }
+
+    pub fn context<'a>(
+        &'a self,
+        operation: &Operation,
+        sources: &'a Sources,
+        (stream, number): (usize, u64),
+    ) -> Context<'a> {
+        let hints = self.setup.steers.then(|| self.feedback.of(operation.index).hints.clone());
+        Context {
+            rng: self.setup.generator.rng(operation, stream, number),
+            sources,
+            pool: sources.observes().then_some(&self.feedback.pool),
+            hints,
+            fullness: 0.0,
+        }
+    }
+
+    /// Waits until an operation may be sent to again. False, at once, if that is only after `end`.
+    pub fn wait_until_allowed(&self, operation: usize, end: Instant) -> bool {
+        let Some(until) = self.scheduler.lock().paused_until(operation, Instant::now()) else { return true };
+        if until < end {
+            std::thread::sleep(until.saturating_duration_since(Instant::now()));
+        }
+        until < end
+    }
+
+    fn may_send(&self, operation: &Operation, reason: Reason) -> bool {
+        let schedule = &self.setup.settings().schedule;
+        let is_out_of_turn = !matches!(reason, Reason::Hunt);
+        let is_allowed = self.setup.held_back[operation.index].is_none()
+            && (!is_out_of_turn || self.scheduler.lock().is_free(operation.index, Instant::now()));
+        // A series that has begun is finished, so that a plan's count of requests is all that can cut it short.
+        is_allowed
+            && (matches!(reason, Reason::CleanUp)
+                || (self.is_hunting.load(Relaxed)
+                    && (!schedule.stop_after_requests || self.count_request(schedule.requests_before_stopping))))
+    }
+
+    fn count_request(&self, most: u64) -> bool {
+        let is_within = self.hunted.fetch_add(1, Relaxed) < most;
+        self.is_hunting.fetch_and(is_within, Relaxed);
+        is_within
+    }
+
+    /// Nothing, if it was not sent.
+    pub fn send(&self, draft: Draft, reason: Reason, worker_slot: &WorkerSlot, context: &mut Context) -> Option<Sent> {
+        let operation = self.setup.operation(draft.operation);
+        let request = wire::request(
+            &self.setup.generator.document,
+            &draft,
+            &self.setup.api.document.base_url_of(operation, &self.setup.base_url),
+        )?;
+        if !self.setup.generator.spares_existing_data(&draft) || !self.may_send(operation, reason) {
+            return None;
+        }
+        let scope = Scope::new(&self.setup.sender().options.environment, &self.setup.sender().secrets);
+        if !worker_slot.is_given_up.load(Relaxed) {
+            worker_slot.operation.store(operation.index, Relaxed);
+        }
+        worker_slot.since.store(self.setup.micros(), Relaxed);
+        let result = self.setup.sender().exchange(
+            &Call {
+                logins: Some(&self.setup.runner.session),
+                ..Call::new(&request, &scope, Some(&self.setup.api), Some(operation))
+            },
+            None,
+        );
+        worker_slot.since.store(0, Relaxed);
+        let exchange = result
+            .map_err(|cause| self.statistics.lock().stop(Halt::CannotSend(self.setup.redactor().masked(&cause))))
+            .ok()?
+            .0;
+        match exchange.reply.as_ref().map_err(|none| none.stage) {
+            Err(Stage::Unsendable) => return None,
+            // There is no point in hammering a port where nothing listens.
+            Err(Stage::Unreachable) => std::thread::sleep(Duration::from_millis(20)),
+            _ => {}
+        }
+        let earlier = if let Reason::Step(history) = reason { Some(history) } else { None };
+        let occasion = Occasion { operation: Some(operation), user: draft.user.unwrap_or(1), earlier, saved_for: None };
+        let judged = judge(&self.setup.api, &self.setup.sender().options, &exchange, occasion);
+        self.count(operation, &exchange, &draft, Some(&judged));
+        self.back_off(operation, &exchange);
+
+        let (mut faults, mut new_problems) = (Vec::new(), Vec::new());
+        for RatedFault { fault, .. } in judged.faults {
+            faults.push((fault.kind.code, fault.cause.clone()));
+            new_problems.extend(self.recorder().note_fault(fault, &draft, &exchange));
+        }
+        let (step, observations) = self.learn(draft, &exchange, reason, context);
+        Some(Sent { exchange, step, observations, faults, new_problems })
+    }
+
+    /// Adds an exchange to the totals and to the store.
+    pub fn count(&self, operation: &Operation, exchange: &Exchange, draft: &Draft, judgement: Option<&Judged>) {
+        if self.setup.config.store.is_some() {
+            let entry = har::entry(&self.setup.masked(exchange).0);
+            if let Some(store) = &mut *self.store.lock() {
+                store.add(&entry);
+            }
+        }
+        let is_new = self.statistics.lock().add(operation, exchange, draft, judgement);
+        if let Some(status) = exchange.status().filter(|_| is_new) {
+            self.setup.log(format_args!("{}: first {status}", operation.name));
+            let mut schedule = self.scheduler.lock();
+            schedule.note_new_status(operation.index, status);
+            let family = self.setup.api.document.family(operation.index).filter(|_| status / 100 == 2);
+            schedule.encourage(family.into_iter().flat_map(|family| {
+                [family.read, family.replace, family.amend, family.delete]
+                    .into_iter()
+                    .flatten()
+                    .chain(family.children.iter().copied())
+            }));
+        }
+    }
+
+    fn back_off(&self, operation: &Operation, exchange: &Exchange) {
+        let (mut schedule, now) = (self.scheduler.lock(), Instant::now());
+        let (limit, was_paused) = (schedule.backoff.limit, schedule.paused_until(operation.index, now).is_some());
+        schedule.note(operation.index, exchange, self.setup.settings(), now, self.setup.deadline());
+        let (new_limit, paused_until) = (schedule.backoff.limit, schedule.paused_until(operation.index, now));
+        drop(schedule);
+        if new_limit < limit {
+            self.setup
+                .log(format_args!("the API is slow or refuses, so requests in flight go from {limit} to {new_limit}"));
+        }
+        if !was_paused && let Some(until) = paused_until {
+            self.setup.log(format_args!("{}: paused for {:.1?}, as the API asks", operation.name, until - now));
+        }
+    }
+
+    /// Passes a reply on to the feedback and the tracker.
+    fn learn(
+        &self,
+        draft: Draft,
+        exchange: &Exchange,
+        reason: Reason,
+        context: &mut Context,
+    ) -> (Arc<Step>, Vec<Observation>) {
+        let (generator, document) = (&self.setup.generator, &self.setup.api.document);
+        let (operation, status) = (self.setup.operation(draft.operation), exchange.status().unwrap_or(0));
+        let is_exemplary = matches!(reason, Reason::Hunt) && targets::is_ordinary(&draft);
+        if is_exemplary && draft.touched.is_empty() && !draft.links.is_empty() {
+            self.feedback.pool.lock().credit(&draft, status);
+        }
+        if is_exemplary
+            && self.setup.steers
+            && let Some(response) = exchange.response()
+        {
+            self.feedback.take_hints(generator, operation, &draft, response);
+        }
+        let Some(response) = exchange.success() else {
+            let step = Step::new(draft, status, exchange.elapsed, false);
+            self.tracker.lock().note_failure(document, &step, exchange);
+            return (step, vec![]);
+        };
+        let body = response.json().ok();
+        let created = observe::has_created(document, &draft, status, body);
+        let step = Step::new(draft, status, exchange.elapsed, created);
+        let is_worth_reading = self.feedback.note_success(generator, operation, &step, is_exemplary, context);
+        let observations = if created || is_worth_reading {
+            observe::observe(document, &step, body, &response.headers)
+        } else {
+            vec![]
+        };
+        undo::plan_undo(generator, &step, &observations, context);
+        self.tracker.lock().note_success(document, &step);
+        if is_worth_reading {
+            self.feedback.pool.lock().store(observations.clone());
+        }
+        (step, observations)
+    }
+}

@@ -1,0 +1,31 @@
+//! What a campaign leaves.
+
+use super::report::Report;
+use crate::coverage;
+use crate::request::RequestFile;
+
+/// What a run leaves.
+pub struct Findings {
+    /// `report.json`.
+    pub report: Report,
+    /// What it covered.
+    pub coverage: coverage::Report,
+    /// A request file for each problem that has a new one.
+    pub files: Vec<FaultFile>,
+    /// The files of saved faults that were tested again and passed, relative to the report.
+    pub fixed: Vec<String>,
+    /// Those that this run could not test, and that stay.
+    pub untested: Vec<String>,
+    /// Why the HAR file could not be written, if so.
+    pub store_error: Option<crate::Error>,
+}
+
+/// A problem as a request file.
+pub struct FaultFile {
+    /// Relative to the report.
+    pub name: String,
+    /// What is to stand above it.
+    pub comment: String,
+    /// Its requests.
+    pub file: RequestFile,
+}

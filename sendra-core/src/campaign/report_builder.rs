@@ -1,0 +1,482 @@
+//! Builds the report and the fault files from what a run has gathered.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::{Duration, Instant, SystemTime};
+
+use super::dispatcher::Dispatcher;
+use super::findings::{FaultFile, Findings};
+use super::replay::Replayer;
+use super::report::{
+    Leftover, OperationFaults, OperationReport, Problem, Refusal, Replay, Report, State, Timeline, Verdict,
+};
+use super::report_parts::{
+    ApiInfo, DictionaryFiles, DictionaryRead, DictionaryRefused, EngineFigures, KeyNotGiven, KeyPlace, Limits, Named,
+    OperationWaited, PhaseReport, Replies, ReplyTotals, RunInfo, StatusClassCount, ToldToWait, Totals, Unauthorized,
+    Waited, duration, instant, status_class,
+};
+use super::retest::Retests;
+use super::setup::Setup;
+use super::statistics::{Halt, OperationStatistics, Phase, Statistics};
+use super::tracker::Loss;
+use super::worker_slot::WorkerSlot;
+use crate::campaign::retest::account_for_saved;
+use crate::campaign::saved::comment_for;
+use crate::exchange::Redactor;
+use crate::faults;
+use crate::faults::Evidence;
+use crate::generate::targets;
+use crate::openapi::{Effect, Operation};
+use crate::report::{FaultReport, RequestReport, Unjudged};
+use crate::text::{Names, slug};
+
+fn advice(status: u16, operation: &Operation) -> String {
+    let names: Vec<_> = operation.path_parameters().iter().map(|parameter| format!("`{}`", parameter.name)).collect();
+    match status {
+        301 | 302 | 307 | 308 => "give --url the address that the server redirects to".into(),
+        401 => "give credentials with --auth, -H or --login".into(),
+        403 => "give the credentials of a user who may do this".into(),
+        404 | 410 if names.is_empty() => {
+            "check that --url has the API's base path, and that this feature is switched on".into()
+        }
+        404 | 410 => format!("give {} values that exist, in a --dictionary", names.join(" and ")),
+        405 | 501 => "the server lacks this operation: take it out of the document, or exclude it in the plan".into(),
+        429 => "lower engine.mostRequestsPerMinute".into(),
+        500.. => "fix the server error, or give values that work in a --dictionary".into(),
+        _ => "the API has a rule that its document lacks: add it there, or give values that work in a --dictionary"
+            .into(),
+    }
+}
+
+/// Reads the parts of a run that has ended.
+#[derive(Clone, Copy)]
+pub(super) struct ReportBuilder<'a> {
+    setup: &'a Setup,
+    dispatcher: &'a Dispatcher,
+}
+
+impl<'a> ReportBuilder<'a> {
+    pub fn new(dispatcher: &'a Dispatcher) -> Self {
+        Self { setup: &dispatcher.setup, dispatcher }
+    }
+
+    pub fn assemble(&self, worker_slots: &[Arc<WorkerSlot>], retests: &Retests) -> Findings {
+        let (redactor, document) = (self.setup.redactor(), &self.setup.api.document);
+        let (mut problems, files, mut unjudged) = self.list_problems(&redactor);
+        let (fixed, untested) = account_for_saved(&self.setup.config.saved, retests, &mut problems);
+        let first_seen: Vec<_> = self
+            .dispatcher
+            .problems
+            .lock()
+            .entries
+            .values()
+            .filter(|entry| entry.is_certain())
+            .map(|entry| entry.first_seen)
+            .collect();
+        let coverage = self
+            .setup
+            .api
+            .coverage
+            .report(document, &|operation| self.setup.held_back[operation.index].is_some())
+            .masked(&redactor);
+        let (told_to_wait, backoff) = self.waits();
+        let (leftovers, removed) = (self.leftovers(), self.dispatcher.tracker.lock().removed);
+        let mut statistics = self.dispatcher.statistics.lock();
+        for (operation, counts) in document.operations.iter().zip(&statistics.operations) {
+            for (&(code, reason), &replies) in &counts.unjudged {
+                unjudged.add(code, reason, &operation.name, replies);
+            }
+        }
+        let (interval, last) = (statistics.interval, statistics.intervals.len() - 1);
+        for seen in &first_seen {
+            statistics.intervals[(seen.div_duration_f64(interval) as usize).min(last)].problems += 1;
+        }
+        let (elapsed, caps, dictionaries) = (
+            self.setup.config.started.elapsed(),
+            &self.setup.settings().report,
+            &self.setup.generator.config.dictionaries,
+        );
+        let mut report = Report {
+            tool: Named { name: "sendra".into(), version: env!("CARGO_PKG_VERSION").into() },
+            fault_catalogue: Named { name: "Web Fuzzing Commons".into(), version: "0.9.0".into() },
+            created_at: instant(SystemTime::now()),
+            api: ApiInfo { title: document.title.clone(), base_url: redactor.masked(&self.setup.base_url) },
+            run: RunInfo {
+                plan: self.setup.config.plan_file.clone(),
+                settings_file: self.setup.config.settings_file.clone(),
+                stored: self.setup.config.store.is_some(),
+                seed: self.setup.generator.config.seed,
+            },
+            told_to_wait,
+            totals: Totals { elapsed: duration(elapsed), ..Totals::default() },
+            operations: self.list_operations(&statistics, &redactor),
+            document_issues: document.issues.clone(),
+            keys_not_given: self.keys_not_given(),
+            not_checked: unjudged.list(),
+            dictionaries: DictionaryFiles {
+                read: dictionaries
+                    .read
+                    .iter()
+                    .map(|(dictionary, from)| DictionaryRead { name: dictionary.name.clone(), from: from.clone() })
+                    .collect(),
+                refused: dictionaries
+                    .refused
+                    .iter()
+                    .map(|error| DictionaryRefused { from: error.file.clone(), reason: error.cause.clone() })
+                    .collect(),
+            },
+            limits: Limits {
+                write_ups_per_operation_and_kind: caps.write_ups_per_operation_and_kind,
+                write_ups_in_total: caps.write_ups_in_total,
+                most_body_bytes_kept: caps.most_body_bytes_kept,
+            },
+            settings: self.setup.settings().entries().collect(),
+            engine: self.engine(&statistics, elapsed, backoff),
+            phases: self.phases(&statistics),
+            timeline: Timeline {
+                started_at: instant(SystemTime::now() - elapsed),
+                budget: duration(self.setup.config.budget),
+                interval: interval.try_into().unwrap_or_default(),
+                intervals: statistics.intervals.clone(),
+            },
+            replies: ReplyTotals { with_nothing_wrong: statistics.with_nothing_wrong, ..ReplyTotals::default() },
+            faults_by_status: statistics
+                .faults_by_status
+                .iter()
+                .filter_map(|(&(code, class), count)| {
+                    Some(StatusClassCount {
+                        kind: faults::kind(code)?.into(),
+                        status_class: status_class(class),
+                        count: *count,
+                    })
+                })
+                .collect(),
+            faults_by_operation: self.faults_by_operation(&statistics),
+            findings: std::mem::take(&mut statistics.findings),
+            version: Report::VERSION,
+            problems,
+            removed,
+            leftovers,
+            coverage: Some((&coverage).into()),
+            shard: self.setup.config.shard,
+            ..Report::default()
+        };
+        self.explain_the_end(&mut report, &statistics, worker_slots, &redactor);
+        drop(statistics);
+        report.derive();
+        Findings {
+            report,
+            coverage,
+            files,
+            fixed,
+            untested,
+            store_error: self.dispatcher.store.lock().take().and_then(|store| store.finish().err()),
+        }
+    }
+
+    fn list_problems(&self, redactor: &Redactor) -> (Vec<Problem>, Vec<FaultFile>, Unjudged) {
+        let (mut problems, mut files, mut unjudged, mut taken) =
+            (Vec::new(), Vec::new(), Unjudged::default(), Names::default());
+        let is_guarded =
+            self.setup.settings().safety.only_own_data && self.setup.generator.config.dictionaries.read.is_empty();
+        // No new file takes the place of another problem's.
+        for saved in &self.setup.config.saved {
+            taken.file(saved.name.trim_start_matches("faults/").trim_end_matches(".yaml"));
+        }
+        for entry in self.dispatcher.problems.lock().entries.values() {
+            let (case, operation) = (&entry.case, self.setup.operation(entry.case.draft.operation));
+            if !entry.is_certain() {
+                unjudged.add(case.fault.kind.code, "notConfirmed", &operation.name, entry.count);
+                continue;
+            }
+            let mut exchange = case.exchange.clone();
+            redactor.exchange(&mut exchange);
+            let mut fault = FaultReport::new(&case.fault, &operation.name, &exchange, redactor);
+            fault.known =
+                self.setup.sender().options.baseline.knows(&fault.operation, fault.kind.code, &case.fault.cause);
+            let stem = format!(
+                "F{}-{}",
+                fault.kind.code,
+                slug(&format!(
+                    "{} {}",
+                    operation.name,
+                    if case.fault.kind.evidence == Evidence::Crash { "" } else { &fault.cause }
+                ))
+            );
+            let saved = self.setup.config.saved.iter().find(|saved| saved.is_of(&fault));
+            let name = saved.map_or_else(|| format!("faults/{}.yaml", taken.file(&stem)), |saved| saved.name.clone());
+            let mut file = Replayer::new(self.dispatcher).file_for(&case.draft, fault.kind.code);
+            // A value that the server echoed may be a credential.
+            for request in file.iter_mut().flat_map(|file| file.requests.iter_mut().chain(&mut file.teardown)) {
+                request.redact(redactor);
+            }
+            for name in file.iter_mut().flat_map(|file| &mut file.name) {
+                redactor.text(name);
+            }
+            let is_coerced = entry.is_coerced.or((case.fault.kind.evidence == Evidence::AcceptedInvalid
+                && targets::blatant(&self.setup.generator, &case.draft).is_none())
+            .then_some(false));
+            let problem = Problem {
+                count: entry.count,
+                replay: entry.replay,
+                minimised: case.is_minimised,
+                acceptance: is_coerced.map(|is_coerced| if is_coerced { "coerced" } else { "noCheck" }.into()),
+                file: (file.is_some() || saved.is_some()).then(|| name.clone()),
+                file_text: file.as_ref().and_then(|file| file.to_yaml().ok()),
+                sent: RequestReport::from(exchange.request.clone()),
+                reply: exchange.response().map(Into::into),
+                fault,
+            };
+            // A file that is known to show the fault is not given up for one that may not.
+            let is_better = saved.is_none() || problem.replay == Replay::Confirmed;
+            files.extend(file.filter(|_| is_better).map(|file| FaultFile {
+                name,
+                comment: comment_for(&problem, is_guarded),
+                file,
+            }));
+            problems.push(problem);
+        }
+        (problems, files, unjudged)
+    }
+
+    fn list_operations(&self, statistics: &Statistics, redactor: &Redactor) -> Vec<OperationReport> {
+        let document = &self.setup.api.document;
+        let read = |(operation, counts): (&Operation, &OperationStatistics)| {
+            let reason = self.setup.held_back[operation.index]
+                .map(str::to_owned)
+                .or_else(|| counts.untestable.as_ref().map(|(cause, _)| cause.clone()))
+                .filter(|_| counts.by_class.total() == 0);
+            let state = match &reason {
+                _ if !self.setup.generator.is_planned(operation) => State::LeftAloneByThePlan,
+                Some(_) => State::CouldNotBeTested,
+                None => {
+                    if counts.by_class.total() > 0 {
+                        State::Tested
+                    } else {
+                        State::NotReached
+                    }
+                }
+            };
+            let commonest =
+                counts.refusals.iter().filter(|_| counts.by_class.success == 0).max_by_key(|(_, (times, _))| *times);
+            OperationReport {
+                operation: operation.name.clone(),
+                method: operation.method.clone(),
+                path: operation.path.clone(),
+                summary: operation.summary.clone(),
+                state,
+                reason,
+                requests: counts.by_class.total(),
+                replies: Replies { by_class: counts.by_class },
+                statuses: counts.statuses.clone(),
+                redirects_as_declared: counts.statuses.keys().any(|&status| operation.declares_redirect(status)),
+                refusal: commonest.map(|(&status, (_, sample))| Refusal {
+                    status,
+                    sample: redactor.with(&crate::exchange::named::in_text(sample)).masked(sample),
+                    advice: if matches!(status, 404 | 410) && self.setup.generator.is_kept_to_own_data(operation) {
+                        crate::generate::NOTHING_OF_ITS_OWN.into()
+                    } else {
+                        advice(status, operation)
+                    },
+                }),
+            }
+        };
+        let unread = document.issues.iter().filter(|issue| issue.effect == Effect::OperationSkipped).map(|issue| {
+            let (operation, reason) = (issue.operation.clone().unwrap_or_default(), Some(issue.message.clone()));
+            let (method, path, summary, replies, statuses) = Default::default();
+            OperationReport {
+                operation,
+                method,
+                path,
+                summary,
+                state: State::CouldNotBeTested,
+                reason,
+                requests: 0,
+                replies,
+                statuses,
+                redirects_as_declared: false,
+                refusal: None,
+            }
+        });
+        document.operations.iter().zip(&statistics.operations).map(read).chain(unread).collect()
+    }
+
+    fn faults_by_operation(&self, statistics: &Statistics) -> Vec<OperationFaults> {
+        let row = |(&(operation, code), counts): (&(usize, u16), &super::statistics::FaultCount)| {
+            let (operation, kind) = (self.setup.operation(operation).name.clone(), faults::kind(code)?.into());
+            Some(OperationFaults {
+                operation,
+                kind,
+                count: counts.count,
+                written_in_full: counts.written,
+                counted_only: counts.count - counts.written,
+                first_seen_at: instant(counts.first),
+                last_seen_at: instant(counts.last),
+            })
+        };
+        statistics.faults.iter().filter_map(row).collect()
+    }
+
+    fn phases(&self, statistics: &Statistics) -> Vec<PhaseReport> {
+        let is_cut_short = |phase: Phase| {
+            phase == Phase::Lap
+                && !statistics.phases.contains_key(&Phase::Hunt)
+                && statistics.halt() != Some(&Halt::LapRefused)
+        };
+        let row = |(&phase, counts): (&Phase, &super::statistics::PhaseStatistics)| PhaseReport {
+            name: phase.name().into(),
+            started_at: instant(counts.started),
+            finished_at: instant(counts.finished),
+            elapsed: duration(counts.finished.duration_since(counts.started).unwrap_or_default()),
+            cut_short: is_cut_short(phase),
+            requests: counts.by_class.total(),
+            operations: counts.operations.len(),
+            operations_answering_2xx: counts.operations.values().filter(|succeeded| **succeeded).count(),
+            replies: Replies { by_class: counts.by_class },
+        };
+        statistics.phases.iter().map(row).collect()
+    }
+
+    /// Idle time is the wall time less the time in requests, were they spread evenly over the slots in use.
+    fn engine(&self, statistics: &Statistics, elapsed: Duration, (peak, limit): (usize, usize)) -> EngineFigures {
+        let requests = statistics.progress().requests;
+        let idle = elapsed.saturating_sub(statistics.busy / peak.max(1) as u32);
+        EngineFigures {
+            requests_sent: requests,
+            wall_clock: duration(elapsed),
+            idle: duration(idle),
+            idle_fraction: idle.div_duration_f64(elapsed),
+            idle_keeping_to_the_rate: duration(if self.setup.settings().engine.limit_the_rate {
+                idle
+            } else {
+                Duration::ZERO
+            }),
+            mean_response_time: duration(statistics.busy.div_f64(requests.max(1) as f64)),
+            peak_concurrency: peak,
+            concurrency_limit: limit,
+        }
+    }
+
+    /// `toldToWait`, and the peak and the last of the concurrency.
+    fn waits(&self) -> (Option<ToldToWait>, (usize, usize)) {
+        let schedule = self.dispatcher.scheduler.lock();
+        let paused =
+            self.setup.api.document.operations.iter().zip(&schedule.slots).filter(|(_, slot)| slot.pause.times > 0);
+        let operations: Vec<_> = paused
+            .map(|(operation, slot)| OperationWaited {
+                operation: operation.name.clone(),
+                times: slot.pause.times,
+                waited: duration(slot.pause.waited),
+            })
+            .collect();
+        let whole = &schedule.backoff.whole_api;
+        let is_told = !operations.is_empty();
+        let told = ToldToWait {
+            idle: duration(whole.waited),
+            whole_api: Waited { times: whole.times, waited: duration(whole.waited) },
+            operations,
+        };
+        (is_told.then_some(told), (schedule.backoff.peak, schedule.backoff.limit))
+    }
+
+    fn leftovers(&self) -> Vec<Leftover> {
+        let leftover = |((operation, loss), count): ((usize, Loss), u64)| {
+            let has_delete = self
+                .setup
+                .api
+                .document
+                .family(operation)
+                .and_then(|family| family.delete)
+                .is_some_and(|delete| self.setup.held_back[delete].is_none());
+            let reason = match loss {
+                Loss::Unseen => "accepted writes whose replies showed nothing to delete; they may be stored",
+                Loss::Crashed => "creations that crashed or got no reply, perhaps after storing something",
+                Loss::Replayed => "replayed files created them, and could not delete them",
+                _ if !has_delete => "no operation that the plan allows deletes them",
+                _ if !self.setup.settings().schedule.clean_up => "schedule.cleanUp is off",
+                Loss::Pending if Instant::now() > self.setup.deadline() || self.setup.is_interrupted() => {
+                    "time ran out, or the API refused to delete them"
+                }
+                Loss::Pending => "the API refused to delete them",
+                Loss::Stranded => "their ids were not in the replies",
+            };
+            Leftover { operation: self.setup.operation(operation).name.clone(), count, reason: reason.into() }
+        };
+        let left = self.dispatcher.tracker.lock().leftovers();
+        left.into_iter().map(leftover).collect()
+    }
+
+    fn keys_not_given(&self) -> Vec<KeyNotGiven> {
+        let document = &self.setup.api.document;
+        let reserved = self.setup.runner.reserved_inputs(&self.setup.api);
+        let lacking = |scheme: &crate::openapi::Scheme| {
+            let (location, name) = scheme.key.as_ref().filter(|(location, name)| {
+                !reserved.iter().any(|input| input.eq_ignore_ascii_case(&format!("{} {name}", location.name())))
+            })?;
+            let operations = document
+                .operations
+                .iter()
+                .filter(|operation| operation.security.iter().flatten().any(|needs| needs.contains(&scheme.name)))
+                .count();
+            (operations > 0).then(|| KeyNotGiven {
+                scheme: scheme.name.clone(),
+                location: location.name().into(),
+                name: name.clone(),
+                operations,
+            })
+        };
+        document.schemes.iter().filter_map(lacking).collect()
+    }
+
+    fn explain_the_end(
+        &self,
+        report: &mut Report,
+        statistics: &Statistics,
+        worker_slots: &[Arc<WorkerSlot>],
+        redactor: &Redactor,
+    ) {
+        let halt = statistics.halt().cloned().or(statistics.is_silent().then_some(Halt::ServerDied));
+        let waiting = worker_slots
+            .iter()
+            .filter(|worker_slot| worker_slot.since.load(Relaxed) > 0)
+            .map(|worker_slot| self.setup.operation(worker_slot.operation.load(Relaxed)).name.clone());
+        let waiting: Vec<_> = waiting.collect::<std::collections::BTreeSet<_>>().into_iter().collect();
+        report.still_waiting = waiting;
+        report.cut_short = halt.is_some() || self.setup.is_interrupted();
+        report.stopped_because = halt.as_ref().map(|halt| match halt {
+            Halt::LapRefused => "the API answered 401 to every request of the opening lap; give credentials with --auth, -H or --login".into(),
+            Halt::LockedOut => "the API came to answer 401 to everything; the credentials expired or were revoked, and --login can renew them".into(),
+            Halt::NothingAnswers => format!("nothing answers at {}: {}", redactor.masked(&self.setup.base_url), redactor.masked(&statistics.last_failure)),
+            Halt::ServerDied => "the server stopped answering".into(),
+            Halt::CannotSend(cause) => cause.clone(),
+            Halt::OwnFailure => "sendra itself went wrong; please report this".into(),
+        });
+        report.verdict = match halt {
+            Some(Halt::OwnFailure) => Verdict::InternalFailure,
+            _ if self.setup.is_interrupted() => Verdict::Stopped,
+            Some(Halt::LapRefused | Halt::LockedOut) => Verdict::Unauthorized,
+            Some(Halt::CannotSend(_)) if self.setup.users > 0 => Verdict::Unauthorized,
+            _ => Verdict::NoErrorsFound,
+        };
+        if report.verdict == Verdict::Unauthorized {
+            let keys: Vec<_> = self
+                .setup
+                .sender()
+                .keys(&self.setup.api)
+                .map(|key| KeyPlace { location: key.location.name().into(), name: key.name.clone() })
+                .collect();
+            report.unauthorized = Some(Unauthorized {
+                at: report.created_at,
+                lap_requests: statistics.phases.get(&Phase::Lap).map_or(0, |lap| lap.by_class.total()),
+                keys_held: keys,
+            });
+        }
+        report.server_died = halt == Some(Halt::ServerDied);
+        for (_, mut request) in
+            statistics.last_in_flight.iter().filter(|_| report.server_died).cloned().collect::<Vec<_>>()
+        {
+            redactor.request(&mut request);
+            report.last_in_flight.push(request.curl());
+        }
+    }
+}
