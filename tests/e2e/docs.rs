@@ -16,7 +16,7 @@ fn follow(page: &str, text: &str) -> usize {
     };
     project.copy("requests", "requests");
     let parts: Vec<_> = text.split("```").collect();
-    for pair in parts.chunks_exact(2) {
+    for pair in parts.as_chunks::<2>().0 {
         let (language, block) = pair[1].split_once('\n').unwrap();
         if let Some(name) = pair[0]
             .trim_end()
