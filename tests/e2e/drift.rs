@@ -551,3 +551,23 @@ fn nothing_is_sent_or_recorded_after_a_failed_login() {
     project.run(&format!("accept a.yaml --url {}", server.url)).exits(1).says("`login.yaml` did not succeed");
     assert_eq!((server.lines(), project.path("a.yaml.snap.json").exists()), (vec!["POST /in".into()], false));
 }
+
+#[test]
+fn a_damaged_snapshot_stops_only_the_files_that_need_it() {
+    let file = "{method: GET, url: '{{base_url}}/own', snapshot: true}";
+    for damage in ["<<<<<<< ours\n{", r#"{"version": 1, "replies": 5}"#] {
+        let server = Server::echo();
+        let project = Project::with(&[
+            ("login.yaml", file),
+            ("login.yaml.snap.json", damage),
+            ("t/a.yaml", file),
+            ("t/a.yaml.snap.json", damage),
+            ("t/b.yaml", "{setup: ../login.yaml, method: GET, url: '{{base_url}}/own'}"),
+            ("t/c.yaml", "{method: GET, url: '{{base_url}}/sound', assertions: {status: 200}}"),
+        ]);
+        let output = project.run(&format!("test t --json --url {}", server.url)).exits(1);
+        let summary = output.says("a.yaml.snap.json").says("login.yaml.snap.json").json()["summary"].clone();
+        assert_eq!((&summary["passed"], &summary["not_run"]), (&json!(1), &json!(0)), "{damage}");
+        assert_eq!(server.lines(), ["GET /sound"]);
+    }
+}

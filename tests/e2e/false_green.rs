@@ -128,3 +128,18 @@ fn junit_names_never_collide() {
         );
     }
 }
+
+#[test]
+fn a_crash_behind_a_redirect_is_a_crash() {
+    let server = Server::start(|call| match call.path() {
+        "/a" => Reply::status(307).with("Location", "/a/"),
+        _ => Reply::status(500),
+    });
+    let project = Project::with(&[
+        ("api.yaml", "{openapi: 3.0.0, paths: {/a: {get: {responses: {200: {}}}}}}"),
+        ("a.yaml", "{method: GET, url: '{{base_url}}/a'}"),
+    ]);
+    on(&project, &server, "test a.yaml --spec api.yaml").exits(4).says("F100");
+    let following = "--set engine.followRedirects=true --set schedule.requestsBeforeStopping=5";
+    on(&project, &server, &format!("campaign api.yaml {following}")).exits(1).says("F100");
+}

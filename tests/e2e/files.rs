@@ -300,7 +300,9 @@ fn a_file_s_result_is_printed_while_later_files_still_run() {
         Reply::status(200)
     });
     let file = |path: &str| format!("{{method: GET, url: '{}/{path}', assertions: {{status: 404}}}}", server.url);
-    let project = Project::with(&[("t/a.yaml", &file("at-once")), ("t/b.yaml", &file("held"))]);
+    // A wrong status shows no value, so it need not wait for a token that a later file captures.
+    let capturing = file("held").replace("assertions", "capture: {token: {status: true}}, assertions");
+    let project = Project::with(&[("t/a.yaml", &file("at-once")), ("t/b.yaml", &capturing)]);
     let mut running =
         crate::support::Running(project.command("test t").stdout(std::process::Stdio::piped()).spawn().unwrap());
     let mut lines = std::io::BufReader::new(running.0.stdout.take().unwrap()).lines().map(Result::unwrap);

@@ -25,5 +25,6 @@ mod planted_secrets;
 mod secrets;
 mod state_checks;
 mod stored;
+mod structure;
 mod support;
 mod transport;

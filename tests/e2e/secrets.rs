@@ -149,13 +149,46 @@ fn secrets_in_a_login_and_in_addresses_on_the_command_line_are_masked() {
 
 #[test]
 fn a_file_is_not_printed_before_the_secrets_of_later_files_are_known() {
-    let server = Server::start(|_| crate::support::Reply::json(200, serde_json::json!(["planted-1", "planted-2"])));
-    let get = "name: a, method: GET, url: '{{base_url}}'";
-    let project = Project::with(&[
-        ("t/a.yaml", &format!("{{{get}, assertions: {{json: {{$: 0}}}}}}")),
-        ("t/b.yaml", &format!("{{secret_variables: [x], requests: [{{{get}, capture: {{x: '$[0]'}}}}]}}")),
-        ("t/c.yaml", &format!("{{secret_variables: [y], variables: {{y: planted-2}}, requests: [{{{get}}}]}}")),
-    ]);
-    let output = project.run(&format!("test t -j1 --url {}", server.url)).exits(4).says("REDACTED");
+    let server = Server::start(|_| crate::support::Reply::json(200, serde_json::json!(["planted-1"])));
+    let post = "name: a, method: POST, url: '{{base_url}}'";
+    let capturing = |name: &str| format!("[{{{post}, capture: {{{name}: '$[0]'}}}}]");
+    let oauth = "grant_type: client_credentials, token_url: '{{base_url}}', client_id: a, client_secret: planted-1";
+    for later in [
+        format!("{{secret_variables: [x], requests: {}}}", capturing("x")),
+        format!("{{requests: {}}}", capturing("access_token")),
+        format!("{{setup: ../declares.yaml, requests: {}}}", capturing("x")),
+        format!("{{setup: ../tears_down.yaml, {post}}}"),
+        format!("{{secret_variables: [y], variables: {{y: planted-1}}, requests: [{{{post}}}]}}"),
+        format!("{{data: ../rows.csv, secret_variables: [pin], requests: [{{{post}}}]}}"),
+        format!("{{{post}, headers: {{X-Api-Key: planted-1}}}}"),
+        format!("{{{post}, auth: {{bearer: planted-1}}}}"),
+        format!("{{{post}, auth: {{oauth: {{{oauth}}}}}}}"),
+        format!("{{{post}, json: {{password: planted-1}}}}"),
+    ] {
+        let project = Project::with(&[
+            ("t/a.yaml", &format!("{{{post}, assertions: {{json: {{$: 0}}}}}}")),
+            ("t/b.yaml", &later),
+            ("rows.csv", "pin\nother\nplanted-1\n"),
+            ("declares.yaml", &format!("{{secret_variables: [x], requests: [{{{post}}}]}}")),
+            (
+                "tears_down.yaml",
+                &format!("{{requests: [{{{post}}}], teardown: {}}}", capturing("token").replace("name: a", "name: z")),
+            ),
+        ]);
+        let output = project.run(&format!("test t -j1 --url {}", server.url));
+        assert!(
+            output.stdout.contains("REDACTED") && !output.stdout.contains("planted"),
+            "{later}\n{}{}",
+            output.stdout,
+            output.stderr
+        );
+    }
+}
+
+#[test]
+fn a_dry_run_masks_the_secret_of_an_oauth_client() {
+    let oauth = "grant_type: client_credentials, token_url: 'http://localhost', client_id: a, client_secret: planted-1";
+    let file = format!("{{method: POST, url: 'http://localhost', json: [planted-1], auth: {{oauth: {{{oauth}}}}}}}");
+    let output = Project::with(&[("a.yaml", &file)]).run("run a.yaml --dry-run").exits(0);
     assert!(!output.stdout.contains("planted"), "{}", output.stdout);
 }

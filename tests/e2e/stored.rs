@@ -23,3 +23,16 @@ fn the_formats_of_0_2_0_still_open() {
             .contains("warning")
     );
 }
+
+/// With the secret `operation`, 0.2.0 wrote a mask in place of that key.
+#[test]
+fn a_campaign_report_with_a_masked_key_is_merged_whole() {
+    let project = Project::new();
+    project.copy("tests/stored/0.2.0/campaign", "campaign");
+    let whole = "\"id\": \"a73f4cfb750cb4e7\",\n          \"operation\"";
+    let stored = project.read("campaign/report.json");
+    assert!(stored.contains(whole));
+    project.write("campaign/report.json", stored.replace(whole, "\"id\": \"a73f4cfb750cb4e7\", \"***\""));
+    project.run("merge campaign --out merged").exits(1).says("1 distinct problem");
+    assert!(project.read("merged/report.json").contains("\"***\": \"listBooks\""));
+}

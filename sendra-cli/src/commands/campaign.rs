@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Instant;
 
-use sendra_core::campaign::{Campaign, CampaignConfig, Event, Findings, Report, SavedFault, Verdict};
-use sendra_core::faults::Baseline;
+use sendra_core::campaign::{Campaign, CampaignConfig, Event, Output, Report, SavedFault, Verdict};
+
 use sendra_core::generate::{BUILT_IN_PLAN, Folder};
 use sendra_core::openapi::{Document, with_base_path};
 use sendra_core::report::Shard;
@@ -92,7 +92,7 @@ pub fn run(args: &Args, out: &mut Out) -> Exit {
     #[cfg(target_os = "linux")]
     let _ = rustix::thread::disable_transparent_huge_pages(true);
     let plan = args.planning.plan().or_exit(2)?;
-    let baseline =
+    let mut baseline =
         read_baseline(args.baseline.as_ref().filter(|path| path.exists() || !args.update_baseline)).or_exit(2)?;
     args.sending.url.iter().try_for_each(|url| with_base_path(url, "").map(drop)).or_exit(3)?;
     let options =
@@ -119,16 +119,17 @@ pub fn run(args: &Args, out: &mut Out) -> Exit {
     };
     let campaign = Campaign::new(runner, api.clone(), generator, config).map_err(by_kind)?;
     introduce(&campaign, &api.document, (args.budget, seed), &settings);
-    let mut findings = watch(campaign, args.budget, &settings, out).or_exit(5)?;
+    let mut output = watch(campaign, args.budget, &settings, out).or_exit(5)?;
     if let Some(path) = args.baseline.as_ref().filter(|_| args.update_baseline) {
-        update_baseline(path, baseline, &mut findings.report).or_exit(3)?;
+        output.report.add_to_baseline(&mut baseline);
+        stored::write_stored(path, &baseline).or_exit(3)?;
     }
-    terminal::campaign::summary(out, &findings.report, &args.out, &settings.report);
-    terminal::coverage::summary(out.put(PLAIN, "\n"), &findings.coverage);
-    terminal::campaign::verdict(out, &findings.report);
+    terminal::campaign::summary(out, &output.report, &args.out, &settings.report);
+    terminal::coverage::summary(out.put(PLAIN, "\n"), &output.coverage);
+    terminal::campaign::verdict(out, &output.report);
     out.flush();
-    save(args, &folder, &api.document, &findings, settings.report.html).or_exit(3)?;
-    Ok(exit_code(&findings.report).max(args.floors.are_missed(Some(&findings.coverage)).into()))
+    save(args, &folder, &api.document, &output, settings.report.html).or_exit(3)?;
+    Ok(exit_code(&output.report).max(args.floors.are_missed(Some(&output.coverage)).into()))
 }
 
 fn introduce(campaign: &Campaign, document: &Document, (budget, seed): (Span, u64), settings: &Settings) {
@@ -152,7 +153,7 @@ fn introduce(campaign: &Campaign, document: &Document, (budget, seed): (Span, u6
 }
 
 /// Runs a campaign, printing faults as they are found above a live line.
-fn watch(campaign: Campaign, budget: Span, settings: &Settings, out: &mut Out) -> sendra_core::Result<Findings> {
+fn watch(campaign: Campaign, budget: Span, settings: &Settings, out: &mut Out) -> sendra_core::Result<Output> {
     let bar = progress(&format!("{{spinner}} {{elapsed}} of {budget}  {{wide_msg}}"));
     let more = |out: &mut Out, what: &str| {
         say!(out, DIM => format!("... more {what} are being found; every one is counted in the report and in the totals below"));
@@ -175,16 +176,6 @@ fn watch(campaign: Campaign, budget: Span, settings: &Settings, out: &mut Out) -
     })
 }
 
-/// A problem that this run did not meet stays known, since a run is a sample.
-fn update_baseline(path: &Path, mut baseline: Baseline, report: &mut Report) -> sendra_core::Result<()> {
-    for fault in report.problems.iter_mut().map(|problem| &mut problem.fault) {
-        baseline.add(&fault.operation, fault.kind.code, &fault.cause);
-        fault.known = true;
-    }
-    report.derive();
-    stored::write_stored(path, &baseline)
-}
-
 pub fn write_reports(
     folder: &Path,
     report: &Report,
@@ -203,33 +194,33 @@ fn save(
     args: &Args,
     folder: &Folder,
     document: &Document,
-    findings: &Findings,
+    output: &Output,
     with_html: bool,
 ) -> sendra_core::Result<()> {
-    let (report, faults) = (&findings.report, Path::new("faults"));
-    write_reports(&args.out, report, Some(&findings.coverage), with_html)?;
-    export::campaign(&args.exports, report, Some(&findings.coverage), &args.out)?;
-    if !findings.files.is_empty() {
+    let (report, faults) = (&output.report, Path::new("faults"));
+    write_reports(&args.out, report, Some(&output.coverage), with_html)?;
+    export::campaign(&args.exports, report, Some(&output.coverage), &args.out)?;
+    if !output.files.is_empty() {
         folder.add_document(faults, document)?;
     }
     folder.add_all(
-        findings.files.iter().map(|saved| (Path::new(&saved.name), saved.comment.clone(), &saved.file)).collect(),
+        output.files.iter().map(|saved| (Path::new(&saved.name), saved.comment.clone(), &saved.file)).collect(),
     )?;
     for path in folder.kept() {
         warn(format!("{} was edited by hand, and is kept", path.display()));
     }
-    findings.fixed.iter().try_for_each(|name| folder.remove(Path::new(name)))?;
-    if !findings.fixed.is_empty() {
-        say!(Out::stderr(), "removed {} that passed when tested again", count(findings.fixed.len(), "saved fault"));
+    output.fixed.iter().try_for_each(|name| folder.remove(Path::new(name)))?;
+    if !output.fixed.is_empty() {
+        say!(Out::stderr(), "removed {} that passed when tested again", count(output.fixed.len(), "saved fault"));
     }
-    if !findings.untested.is_empty() {
-        let names = sendra_core::text::cut(&findings.untested.join(", "), 300).into_owned();
+    if !output.untested.is_empty() {
+        let names = sendra_core::text::cut(&output.untested.join(", "), 300).into_owned();
         warn(format!(
             "kept {} that this run could not test again: {names}",
-            count(findings.untested.len(), "saved fault")
+            count(output.untested.len(), "saved fault")
         ));
     }
-    let replay = if findings.files.is_empty() {
+    let replay = if output.files.is_empty() {
         String::new()
     } else {
         format!(
@@ -239,5 +230,5 @@ fn save(
         )
     };
     say!(Out::stderr(), DIM => format!("reports are in {}{replay}", args.out.display()));
-    findings.store_error.clone().map_or(Ok(()), Err)
+    output.store_error.clone().map_or(Ok(()), Err)
 }

@@ -74,7 +74,7 @@ pub fn run(args: &Args, out: &mut Out) -> Exit {
         warn(format!("{name} is skipped: {reason}"));
     }
     let mut limited = std::collections::BTreeMap::<_, Vec<_>>::new();
-    for (name, reason) in generator.limited() {
+    for (name, reason) in generator.limited_by_safety() {
         limited.entry(reason).or_default().push(name);
     }
     for (reason, names) in limited {

@@ -62,8 +62,9 @@ impl Shared {
         let runner = self.sending.runner(options).or_exit(1)?;
         self.sending.wait(&runner).or_exit(1)?;
         let is_shown = results.is_some();
-        let run =
-            runner.stream(&Suite { interrupted: interrupt::listen(), ..suite }, &Live::new(results)).or_exit(1)?;
+        let (suite, live) = (Suite { interrupted: interrupt::listen(), ..suite }, Live::new(results));
+        let run = live.during(|| runner.stream(&suite, &live)).or_exit(1)?;
+        drop(live);
         if !is_shown {
             for outcome in &run.report.requests {
                 outcomes::attempts(outcome);

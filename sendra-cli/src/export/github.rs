@@ -2,21 +2,21 @@
 
 use std::path::Path;
 
-use sendra_core::campaign;
-use sendra_core::report::RunReport;
 use sendra_core::text::printable;
 
+use super::view::{Finding, View};
 use crate::terminal::Out;
 
-fn annotate(out: &mut Out, level: &str, (file, line): (&str, Option<usize>), title: &str, message: &str) {
+fn annotate(out: &mut Out, finding: &Finding) {
+    let level = if finding.fails_the_run { "error" } else { "warning" };
     let data = |text: &str| text.replace('%', "%25").replace('\r', "%0D").replace('\n', "%0A");
     let property = |text: &str| data(text).replace(':', "%3A").replace(',', "%2C");
     let command = format!(
         "::{level} file={},line={},title={}::{}",
-        property(&from_the_root(file)),
-        line.unwrap_or(1),
-        property(title),
-        data(message)
+        property(&from_the_root(&finding.file)),
+        finding.line.unwrap_or(1),
+        property(&finding.title),
+        data(&finding.message)
     );
     out.raw(|stream| writeln!(stream, "{}", printable(&command)));
 }
@@ -31,27 +31,9 @@ fn from_the_root(file: &str) -> String {
     within().unwrap_or_else(|| file.trim_start_matches("./").to_owned())
 }
 
-pub fn test_run(report: &RunReport) {
+pub fn print(view: &View) {
     let out = &mut Out::stderr();
-    for refused in &report.refused {
-        annotate(out, "error", (&refused.path, refused.line), "The file is refused", &refused.error);
-    }
-    for outcome in report.requests.iter().filter(|outcome| outcome.is_failure()) {
-        annotate(out, "error", (&outcome.path, outcome.line), &outcome.label, &outcome.problems().join("\n"));
-    }
-}
-
-pub fn campaign(report: &campaign::Report, folder: &Path) {
-    let out = &mut Out::stderr();
-    for problem in report.problems.iter().filter(|problem| !problem.fault.known) {
-        let (fault, file) = (&problem.fault, folder.join(problem.file.as_deref().unwrap_or("report.json")));
-        let title = format!("{} (F{}) in {}", fault.kind.title, fault.kind.code, fault.operation);
-        annotate(
-            out,
-            if report.fails_on(problem) { "error" } else { "warning" },
-            (&file.to_string_lossy(), None),
-            &title,
-            &fault.summary,
-        );
+    for finding in &view.findings {
+        annotate(out, finding);
     }
 }

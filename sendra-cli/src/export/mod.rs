@@ -3,6 +3,7 @@
 mod github;
 mod junit;
 mod markdown;
+mod view;
 
 use std::path::{Path, PathBuf};
 
@@ -13,6 +14,7 @@ use sendra_core::{Error, Result, campaign, coverage};
 
 use crate::flags::Exports;
 use crate::html;
+use view::View;
 
 /// Fails if an output would replace a request file, as `--report tests/a.yaml tests/b.yaml` would by a slip.
 pub fn spare_inputs(outputs: &[PathBuf]) -> Result<()> {
@@ -37,22 +39,25 @@ pub fn spare_read<'a>(outputs: &[PathBuf], inputs: impl Iterator<Item = &'a Path
     })
 }
 
-type Render<'a> = &'a dyn Fn() -> Result<String>;
-
 /// Each file that was asked for is tried, and the first failure is given.
-fn write_all(files: [(&Option<PathBuf>, Render); 3]) -> Result<()> {
-    files.map(|(path, render)| path.iter().try_for_each(|path| files::write(path, &render()?))).into_iter().collect()
+fn write_all(
+    exports: &Exports,
+    view: impl FnOnce() -> View,
+    page: impl FnOnce() -> String,
+    coverage: Option<&coverage::Report>,
+) -> Result<()> {
+    let view = std::cell::LazyCell::new(view);
+    if exports.annotations {
+        github::print(&view);
+    }
+    let junit = exports.junit.as_ref().map(|path| files::write(path, &junit::write(&view)?));
+    let markdown = exports.markdown.as_ref().map(|path| files::write(path, &markdown::write(&view, coverage)));
+    let html = exports.html.as_ref().map(|path| files::write(path, &page()));
+    [junit, markdown, html].into_iter().flatten().collect()
 }
 
 pub fn test_run(exports: &Exports, report: &RunReport, coverage: Option<&coverage::Report>) -> Result<()> {
-    if exports.annotations {
-        github::test_run(report);
-    }
-    write_all([
-        (&exports.junit, &|| junit::test_run(report)),
-        (&exports.markdown, &|| Ok(markdown::test_run(report, coverage))),
-        (&exports.html, &|| Ok(html::test_run(report, coverage))),
-    ])
+    write_all(exports, || View::of_test_run(report), || html::test_run(report, coverage), coverage)
 }
 
 pub fn campaign(
@@ -61,12 +66,5 @@ pub fn campaign(
     coverage: Option<&coverage::Report>,
     folder: &Path,
 ) -> Result<()> {
-    if exports.annotations {
-        github::campaign(report, folder);
-    }
-    write_all([
-        (&exports.junit, &|| junit::campaign(report)),
-        (&exports.markdown, &|| Ok(markdown::campaign(report, coverage))),
-        (&exports.html, &|| Ok(html::campaign(report, coverage))),
-    ])
+    write_all(exports, || View::of_campaign(report, folder), || html::campaign(report, coverage), coverage)
 }

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use sendra_core::campaign::{Problem, Replay, Report, State, Verdict};
 use sendra_core::faults::Severity;
+use sendra_core::report::Shortfall;
 use sendra_core::settings;
 use sendra_core::text::{count, cut};
 
@@ -40,12 +41,12 @@ pub fn headline(report: &Report) -> (String, bool) {
         }
         Verdict::NoErrorsFound if warnings > 0 => format!("{none}, and {}", count(warnings, "distinct warning")),
         Verdict::NoErrorsFound => none.into(),
-        Verdict::NothingTested => match report.shortfall().filter(|(kept_from, total)| kept_from < total) {
-            Some((kept_from, total)) => {
+        Verdict::NothingTested => match report.shortfall() {
+            Some(Shortfall::KeptFromMost { kept_from, total }) => {
                 let cause = if report.told_to_wait.is_none() { "refusals" } else { "a rate limit or refusals" };
                 format!("Too little was tested: {cause} kept the run from {kept_from} of {total} operations")
             }
-            None => "Nothing was tested: no request was accepted".into(),
+            _ => "Nothing was tested: no request was accepted".into(),
         },
         Verdict::NothingAnswered => format!(
             "Nothing answered at {} ({} without a reply)",

@@ -1,7 +1,8 @@
 //! The sink that shows a run while it is under way: a progress line, refused files, and each file's results.
 
+use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Mutex, PoisonError};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use indicatif::ProgressBar;
 use sendra_core::run::{Event, FileReport, Sink};
@@ -10,8 +11,8 @@ use sendra_core::settings;
 use super::outcomes::{self, Mode};
 use super::{BOLD, Out, RED, faults, progress, say};
 
-/// Files that pass within this time of one another are written out together.
-const FLUSH_EVERY: Duration = Duration::from_millis(10);
+/// A write for each of thousands of files would slow a run down, so results are written out this often.
+const FLUSH_EVERY: Duration = Duration::from_millis(50);
 
 /// Prints the results of `test`.
 pub struct Results<'a> {
@@ -20,12 +21,11 @@ pub struct Results<'a> {
     is_quiet: bool,
     caps: &'a settings::Report,
     shown: faults::Shown<'a>,
-    flushed_at: Option<Instant>,
 }
 
 impl<'a> Results<'a> {
     pub fn new(out: &'a mut Out, mode: Mode, is_quiet: bool, caps: &'a settings::Report) -> Self {
-        Self { out, mode, is_quiet, caps, shown: faults::Shown::new(caps), flushed_at: None }
+        Self { out, mode, is_quiet, caps, shown: faults::Shown::new(caps) }
     }
 
     fn file(&mut self, file: &FileReport, must_flush: bool) {
@@ -46,10 +46,8 @@ impl<'a> Results<'a> {
                 faults::fault(self.out, 4, fault, None, self.caps);
             }
         }
-        let has_failure = file.requests.iter().any(|(outcome, _)| outcome.is_failure());
-        if must_flush || has_failure || self.flushed_at.is_none_or(|then| then.elapsed() >= FLUSH_EVERY) {
+        if must_flush {
             self.out.flush();
-            self.flushed_at = Some(Instant::now());
         }
     }
 }
@@ -65,6 +63,25 @@ impl<'a> Live<'a> {
     pub fn new(results: Option<Results<'a>>) -> Self {
         let bar = progress("{wide_bar} {pos}/{len} requests, {elapsed}");
         Self { bar: (!bar.is_hidden()).then_some(bar), results: results.map(Mutex::new) }
+    }
+
+    /// Calls `run`, and meanwhile writes out the results that it gives to this sink.
+    pub fn during<T>(&self, run: impl FnOnce() -> T) -> T {
+        let Some(results) = &self.results else { return run() };
+        let flush = || results.lock().unwrap_or_else(PoisonError::into_inner).out.flush();
+        let (running, ended) = mpsc::channel::<()>();
+        std::thread::scope(|scope| {
+            // Without this thread, results still come out whenever the buffer is full.
+            let _ = std::thread::Builder::new().spawn_scoped(scope, move || {
+                while ended.recv_timeout(FLUSH_EVERY) == Err(RecvTimeoutError::Timeout) {
+                    flush();
+                }
+            });
+            let _running = running;
+            let result = run();
+            flush();
+            result
+        })
     }
 
     fn above_the_bar(&self, print: impl FnOnce()) {

@@ -26,10 +26,8 @@ impl Tokens {
 }
 
 pub(crate) fn fetch_token(oauth: &OAuth, transport: &dyn Transport, secrets: &Secrets) -> Result<Granted, String> {
-    let secret = |secret: &'_ Option<Secret>| {
-        secret.as_ref().inspect(|secret| secrets.add(&secret.0)).map(|secret| secret.0.clone())
-    };
-    let (client_secret, password) = (secret(&oauth.client_secret), secret(&oauth.password));
+    let [client_secret, password] =
+        [&oauth.client_secret, &oauth.password].map(|secret| secret.clone().map(|secret| secret.0));
     let bearer =
         |token: &str, expires| Granted::new(Some(Auth::Bearer(Secret(token.to_owned()))), Headers::default(), expires);
     let (grant_type, user) =

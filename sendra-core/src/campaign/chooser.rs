@@ -6,7 +6,7 @@ use rand::seq::IndexedRandom;
 use super::crash_triggers::{Fuzz, Trigger};
 use super::feedback::Feedback;
 use crate::coverage::Coverage;
-use crate::generate::{Context, Draft, Generator, Sources, StrategyKind, fuzzing, nominal, targets, wire};
+use crate::generate::{Context, Draft, Generator, Sources, StrategyKind, aim, fuzzing, nominal, wire};
 use crate::openapi::Operation;
 
 /// Pairs of a place and a fuzz value that are remembered as tried.
@@ -54,7 +54,7 @@ impl Chooser<'_> {
         }
         let creates = self.generator.document.family(operation.index).is_some();
         if is_nominal && context.rng.random_ratio(if creates { 2 } else { 1 }, 10) {
-            context.fullness = context.rng.random();
+            context.optional_chance = context.rng.random();
             return self.fresh(operation, context).map(|draft| (draft, vec![]));
         }
         let base =
@@ -64,22 +64,26 @@ impl Chooser<'_> {
             StrategyKind::Mutation if self.keeps_to_shares => self
                 .feedback
                 .next_invalid_target(self.generator, operation)
-                .and_then(|target| targets::aim(self.generator, &base, target, context))
+                .and_then(|target| aim::at(self.generator, &base, target, context))
                 .map(plain),
             StrategyKind::Mutation => self
                 .try_crash_trigger(operation, &base, context)
                 .or_else(|| {
-                    context.rng.random::<bool>().then(|| self.sweep(operation, &base, true, context))?.map(plain)
+                    context
+                        .rng
+                        .random::<bool>()
+                        .then(|| self.cover_many_keywords(operation, &base, true, context))?
+                        .map(plain)
                 })
                 .or_else(|| {
                     let target = self.feedback.next_invalid_target(self.generator, operation)?;
-                    targets::aim(self.generator, &base, target, context).map(plain)
+                    aim::at(self.generator, &base, target, context).map(plain)
                 }),
             StrategyKind::Fuzzing => self
                 .try_crash_trigger(operation, &base, context)
-                .or_else(|| self.push(operation, &base, false, context)),
+                .or_else(|| self.try_new_fuzz_value(operation, &base, false, context)),
             _ => self
-                .sweep(operation, &base, false, context)
+                .cover_many_keywords(operation, &base, false, context)
                 .map(plain)
                 .or_else(|| {
                     context
@@ -92,7 +96,7 @@ impl Chooser<'_> {
                     if self.keeps_to_shares {
                         self.fresh(operation, context).map(plain)
                     } else {
-                        self.push(operation, &base, true, context)
+                        self.try_new_fuzz_value(operation, &base, true, context)
                     }
                 }),
         };
@@ -107,53 +111,59 @@ impl Chooser<'_> {
         ranked: &'a Sources,
         context: &mut Context<'a>,
     ) -> Option<Draft> {
-        context.fullness = [0.0, 0.0, 1.0, 0.0, 0.5, 0.2][attempts % 6];
+        context.optional_chance = [0.0, 0.0, 1.0, 0.0, 0.5, 0.2][attempts % 6];
         if attempts % 2 == 1 && attempts < 8 && ranked.observes() == context.sources.observes() {
             context.sources = ranked;
         }
         let base = self.fresh(operation, context)?;
         // Documents often call optional the one input that an operation cannot do without.
         let keep =
-            self.generator.layout(operation).valid_targets.choose(&mut context.rng).filter(|_| attempts % 6 == 3);
-        keep.and_then(|&target| targets::aim(self.generator, &base, target, context)).or(Some(base))
+            self.generator.analysis(operation).valid_targets.choose(&mut context.rng).filter(|_| attempts % 6 == 3);
+        keep.and_then(|&target| aim::at(self.generator, &base, target, context)).or(Some(base))
     }
 
     /// Each boundary, listed value and optional input by itself and, once all have had their turn, in pairs.
     fn next_valid_target(&self, operation: &Operation, base: &Draft, context: &mut Context) -> Option<Draft> {
-        let valid_targets = &self.generator.layout(operation).valid_targets;
+        let valid_targets = &self.generator.analysis(operation).valid_targets;
         let mut state = self.feedback.of(operation.index);
         let done = state.valid_targets_done;
         state.valid_targets_done += 1;
         drop(state);
         match valid_targets.get(done) {
-            Some(&target) => targets::aim(self.generator, base, target, context),
+            Some(&target) => aim::at(self.generator, base, target, context),
             None => valid_targets
                 .sample(&mut context.rng, 2)
                 .copied()
                 .collect::<Vec<_>>()
                 .into_iter()
-                .try_fold(base.clone(), |draft, target| targets::aim(self.generator, &draft, target, context))
+                .try_fold(base.clone(), |draft, target| aim::at(self.generator, &draft, target, context))
                 .filter(|_| !valid_targets.is_empty()),
         }
     }
 
     /// One request for many of the keywords that no request has kept, or broken, yet.
-    fn sweep(&self, operation: &Operation, base: &Draft, breaking: bool, context: &mut Context) -> Option<Draft> {
-        let layout = self.generator.layout(operation);
-        let all = if breaking { &layout.invalid_targets } else { &layout.valid_targets };
+    fn cover_many_keywords(
+        &self,
+        operation: &Operation,
+        base: &Draft,
+        breaking: bool,
+        context: &mut Context,
+    ) -> Option<Draft> {
+        let analysis = self.generator.analysis(operation);
+        let all = if breaking { &analysis.invalid_targets } else { &analysis.valid_targets };
         let mut open = self.feedback.of(operation.index).open[usize::from(breaking)]
             .replace(vec![])
             .unwrap_or_else(|| all.clone());
-        open.retain(|&target| targets::is_covered(self.generator, operation, target, self.coverage) == Some(false));
+        open.retain(|&target| aim::is_covered(self.generator, operation, target, self.coverage) == Some(false));
         // Listed values go first and by themselves: a server is likely to take them, and they often decide what a resource is.
         let listed = open.iter().take_while(|target| target.is_listed_value()).count();
         let is_first = !breaking && listed > 0 && self.feedback.of(operation.index).successes < 3;
         let batch = &open[..if is_first { listed } else { open.len() }.min(SWEEP * 4)];
         let (draft, tried) = match batch {
             [] => return None,
-            [only] => (targets::aim(self.generator, base, *only, context), vec![0]),
-            _ => match targets::aim_at_many(self.generator, base, batch, SWEEP, context) {
-                (_, tried) if tried.is_empty() => (targets::aim(self.generator, base, batch[0], context), vec![0]),
+            [only] => (aim::at(self.generator, base, *only, context), vec![0]),
+            _ => match aim::at_many(self.generator, base, batch, SWEEP, context) {
+                (_, tried) if tried.is_empty() => (aim::at(self.generator, base, batch[0], context), vec![0]),
                 (draft, tried) => {
                     (Some(draft).filter(|draft| wire::request(&self.generator.document, draft, "").is_some()), tried)
                 }
@@ -170,7 +180,13 @@ impl Chooser<'_> {
     }
 
     /// A fuzz value that this place has not had. With `only_valid`, one that its schema lets through.
-    fn push(&self, operation: &Operation, base: &Draft, only_valid: bool, context: &mut Context) -> Option<Choice> {
+    fn try_new_fuzz_value(
+        &self,
+        operation: &Operation,
+        base: &Draft,
+        only_valid: bool,
+        context: &mut Context,
+    ) -> Option<Choice> {
         let mut state = self.feedback.of(operation.index);
         if state.tried.len() > MAX_TRIED {
             state.tried.clear();
@@ -204,20 +220,20 @@ impl Chooser<'_> {
         base: &Draft,
         context: &mut Context,
     ) -> Option<(Draft, Vec<Fuzz>)> {
-        let layout = self.generator.layout(operation);
+        let analysis = self.generator.analysis(operation);
         loop {
             // In an input of another name, a trigger is tried only once.
             let (trigger, name, is_repeat) = self.feedback.next_trigger(operation.index)?;
             let followed = match trigger {
                 Trigger::Operator(operator) => {
                     let matches = |(own, input): (&str, usize)| {
-                        own == operator && (layout.inputs[input].name == name || layout.inputs[input].place == name)
+                        own == operator && (analysis.inputs[input].name == name || analysis.inputs[input].place == name)
                     };
-                    layout
+                    analysis
                         .invalid_targets
                         .iter()
                         .find(|target| target.violation().is_some_and(matches))
-                        .and_then(|&target| targets::aim(self.generator, base, target, context))
+                        .and_then(|&target| aim::at(self.generator, base, target, context))
                         .map(|draft| (draft, vec![]))
                 }
                 Trigger::Value(fuzz_value) => {
@@ -253,9 +269,9 @@ impl Chooser<'_> {
         number: u64,
         context: &mut Context,
     ) -> Option<Draft> {
-        let layout = self.generator.layout(operation);
-        let keep = layout.valid_targets.get(number as usize);
-        context.fullness = if keep.is_some() { 0.0 } else { context.rng.random() };
+        let analysis = self.generator.analysis(operation);
+        let keep = analysis.valid_targets.get(number as usize);
+        context.optional_chance = if keep.is_some() { 0.0 } else { context.rng.random() };
         let accepted =
             (kind == StrategyKind::Mutation).then(|| self.feedback.accepted(self.generator, operation, context));
         let base = accepted.clone().flatten().or_else(|| self.fresh(operation, context))?;
@@ -263,9 +279,9 @@ impl Chooser<'_> {
             StrategyKind::Mutation => accepted
                 .flatten()
                 .and_then(|_| self.feedback.next_invalid_target(self.generator, operation))
-                .and_then(|target| targets::aim(self.generator, &base, target, context)),
+                .and_then(|target| aim::at(self.generator, &base, target, context)),
             StrategyKind::Fuzzing => fuzzing::fuzz(self.generator, &base, context),
-            _ => keep.and_then(|&target| targets::aim(self.generator, &base, target, context)),
+            _ => keep.and_then(|&target| aim::at(self.generator, &base, target, context)),
         };
         changed.or(Some(base))
     }

@@ -6,8 +6,8 @@ use std::time::Instant;
 
 use super::dispatcher::{Dispatcher, Reason};
 use super::setup::Setup;
-use super::tracker::Loss;
-use super::worker_slot::WorkerSlot;
+use super::tracker::LeftoverReason;
+use super::worker_status::WorkerStatus;
 use crate::generate::{Context, Draft, Sources, Step};
 use crate::workers::Workers;
 
@@ -36,26 +36,27 @@ impl<'a> Cleaner<'a> {
 
     /// Deletes the least useful of the newest resources, if there are too many. A seed could not repeat that, so
     /// without steering it waits for the hard limit.
-    pub fn tidy(&self, worker_slot: &WorkerSlot, context: &mut Context) {
+    pub fn tidy(&self, worker_status: &WorkerStatus, context: &mut Context) {
         let spare = self.dispatcher.tracker.lock().take_spare(self.setup.steers);
         if let Some(item) = spare
-            && (!self.setup.settings().schedule.clean_up || self.remove(&item, worker_slot, context) == Removal::Failed)
+            && (!self.setup.settings().schedule.clean_up
+                || self.remove(&item, worker_status, context) == Removal::Failed)
         {
-            self.dispatcher.tracker.lock().strand(&item, Loss::Pending);
+            self.dispatcher.tracker.lock().note_leftover_of(&item, LeftoverReason::Pending);
         }
     }
 
-    fn remove(&self, item: &Arc<Step>, worker_slot: &WorkerSlot, context: &mut Context) -> Removal {
+    fn remove(&self, item: &Arc<Step>, worker_status: &WorkerStatus, context: &mut Context) -> Removal {
         let Some(undo) = item.undo.get().filter(|_| !item.gone.load(Relaxed)) else { return Removal::NotFound };
         // Should the deletion show a fault, its file must create the resource first.
         let mut draft = Draft { after: vec![item.clone()], ..undo.clone() };
-        let mut removal = self.delete(draft.clone(), item, worker_slot, context);
+        let mut removal = self.delete(draft.clone(), item, worker_status, context);
         let new_name = self.dispatcher.tracker.lock().take_new_name(item);
         let last = self.setup.operation(draft.operation).path_parameters().len().checked_sub(1);
         if let Some((name, last)) = new_name.zip(last).filter(|_| removal != Removal::Deleted) {
             draft.parameters[last] = Some(name);
             draft.drop_stale_links();
-            removal = self.delete(draft, item, worker_slot, context);
+            removal = self.delete(draft, item, worker_status, context);
         }
         if removal != Removal::Failed && !item.gone.swap(true, Relaxed) {
             self.dispatcher.tracker.lock().removed += 1;
@@ -63,8 +64,8 @@ impl<'a> Cleaner<'a> {
         removal
     }
 
-    fn delete(&self, draft: Draft, item: &Step, worker_slot: &WorkerSlot, context: &mut Context) -> Removal {
-        let Some(sent) = self.dispatcher.send(draft, Reason::CleanUp, worker_slot, context) else {
+    fn delete(&self, draft: Draft, item: &Step, worker_status: &WorkerStatus, context: &mut Context) -> Removal {
+        let Some(sent) = self.dispatcher.send(draft, Reason::CleanUp, worker_status, context) else {
             return Removal::Failed;
         };
         self.dispatcher.tracker.lock().note_time_to_delete(item.draft.operation, sent.step.elapsed);
@@ -82,7 +83,7 @@ impl<'a> Cleaner<'a> {
             let is_allowed_now =
                 item.undo.get().is_none_or(|undo| self.dispatcher.wait_until_allowed(undo.operation, end));
             if is_allowed_now && Instant::now() < end {
-                self.remove(&item, &WorkerSlot::default(), &mut context)
+                self.remove(&item, &WorkerStatus::default(), &mut context)
             } else {
                 Removal::Failed
             }

@@ -1,4 +1,4 @@
-//! What a campaign is told beside the generator.
+//! The caller's options for a campaign: its time budget, its shard, its HAR file and the faults saved earlier.
 
 use std::path::PathBuf;
 use std::sync::Arc;

@@ -10,14 +10,14 @@ use super::clean_up::Cleaner;
 use super::config::CampaignConfig;
 use super::dispatcher::Dispatcher;
 use super::event::{Event, Progress};
-use super::findings::Findings;
+use super::output::Output;
 use super::replay::Replayer;
 use super::report_builder::ReportBuilder;
 use super::retest::{Retester, Retests};
 use super::setup::Setup;
 use super::statistics::{Halt, Phase};
 use super::worker::work;
-use super::worker_slot::WorkerSlot;
+use super::worker_status::WorkerStatus;
 use crate::Result;
 use crate::generate::Generator;
 use crate::run::{Api, Options, Runner};
@@ -37,7 +37,7 @@ struct Coordinator<'a> {
     dispatcher: Arc<Dispatcher>,
     retests: Arc<Retests>,
     workers: Workers,
-    worker_slots: Vec<Arc<WorkerSlot>>,
+    worker_statuses: Vec<Arc<WorkerStatus>>,
     events: mpsc::Receiver<Event>,
     listener: &'a mut dyn FnMut(Event),
     last_progress: Instant,
@@ -73,25 +73,25 @@ impl Campaign {
     pub fn skipped(&self) -> Vec<(&str, &str)> {
         let setup = &self.dispatcher.setup;
         let planned = setup.api.document.operations.iter().filter(|operation| setup.generator.is_planned(operation));
-        planned.filter_map(|operation| Some((operation.name.as_str(), setup.held_back[operation.index]?))).collect()
+        planned.filter_map(|operation| Some((operation.name.as_str(), setup.skip_reasons[operation.index]?))).collect()
     }
 
     /// Runs until the budget is spent or the run is stopped. Fails only if a login fails or workers cannot start.
-    pub fn run(self, listener: &mut dyn FnMut(Event)) -> Result<Findings> {
+    pub fn run(self, listener: &mut dyn FnMut(Event)) -> Result<Output> {
         let setup = &self.dispatcher.setup;
         crate::interrupt::watching(&setup.config.interrupted, || setup.runner.session.log_all_in())
             .map_err(|error| crate::Error::new(setup.redactor().masked(&error.cause)))?;
-        let worker_slots = setup.settings().engine.max_concurrency;
+        let worker_statuses = setup.settings().engine.max_concurrency;
         let mut coordinator = Coordinator {
-            workers: Workers::new(worker_slots + MAX_STRAGGLERS + 1)?,
+            workers: Workers::new(worker_statuses + MAX_STRAGGLERS + 1)?,
             dispatcher: self.dispatcher.clone(),
             retests: Arc::default(),
-            worker_slots: vec![],
+            worker_statuses: vec![],
             events: self.events,
             listener,
             last_progress: Instant::now(),
         };
-        for number in 0..worker_slots {
+        for number in 0..worker_statuses {
             coordinator.start_worker(number);
         }
         coordinator.hunt();
@@ -99,7 +99,7 @@ impl Campaign {
         for event in coordinator.events.try_iter() {
             (coordinator.listener)(event);
         }
-        Ok(ReportBuilder::new(&self.dispatcher).assemble(&coordinator.worker_slots, &coordinator.retests))
+        Ok(ReportBuilder::new(&self.dispatcher).assemble(&coordinator.worker_statuses, &coordinator.retests))
     }
 }
 
@@ -108,7 +108,7 @@ fn clean_up(dispatcher: &Dispatcher, end: Instant) {
 }
 
 /// A bug of ours ends the run in order, with its reports, and not the process.
-fn surviving(dispatcher: &Dispatcher, task: impl FnOnce()) {
+fn run_catching_panics(dispatcher: &Dispatcher, task: impl FnOnce()) {
     if std::panic::catch_unwind(std::panic::AssertUnwindSafe(task)).is_err() {
         dispatcher.statistics.lock().stop(Halt::OwnFailure);
     }
@@ -116,15 +116,15 @@ fn surviving(dispatcher: &Dispatcher, task: impl FnOnce()) {
 
 impl Coordinator<'_> {
     fn start_worker(&mut self, number: usize) {
-        let (dispatcher, worker_slot) =
-            (self.dispatcher.clone(), Arc::new(WorkerSlot { number, ..WorkerSlot::default() }));
-        self.worker_slots.push(worker_slot.clone());
+        let (dispatcher, worker_status) =
+            (self.dispatcher.clone(), Arc::new(WorkerStatus { number, ..WorkerStatus::default() }));
+        self.worker_statuses.push(worker_status.clone());
         self.workers.spawn(move || {
-            surviving(&dispatcher, || work(&dispatcher, &worker_slot));
-            if worker_slot.is_given_up.load(Relaxed) {
-                dispatcher.scheduler.lock().set_hanging(worker_slot.operation.load(Relaxed), false);
+            run_catching_panics(&dispatcher, || work(&dispatcher, &worker_status));
+            if worker_status.is_given_up.load(Relaxed) {
+                dispatcher.scheduler.lock().set_hanging(worker_status.operation.load(Relaxed), false);
             }
-            worker_slot.is_empty.store(true, Relaxed);
+            worker_status.is_empty.store(true, Relaxed);
         });
     }
 
@@ -162,7 +162,7 @@ impl Coordinator<'_> {
                     .min(dispatcher.setup.config.budget.mul_f64(MAX_RESERVED)),
                 );
             }
-            let is_idle = coordinator.worker_slots.iter().all(|worker_slot| worker_slot.is_empty.load(Relaxed));
+            let is_idle = coordinator.worker_statuses.iter().all(|worker_status| worker_status.is_empty.load(Relaxed));
             is_idle
                 || dispatcher.setup.is_interrupted()
                 || dispatcher.statistics.lock().halt().is_some()
@@ -178,30 +178,30 @@ impl Coordinator<'_> {
         };
         self.wait(Instant::now() + grace, |coordinator| {
             coordinator
-                .worker_slots
+                .worker_statuses
                 .iter()
-                .all(|worker_slot| worker_slot.is_empty.load(Relaxed) || worker_slot.is_given_up.load(Relaxed))
+                .all(|worker_status| worker_status.is_empty.load(Relaxed) || worker_status.is_given_up.load(Relaxed))
         });
     }
 
     fn replace_stragglers(&mut self) {
-        self.worker_slots
-            .retain(|worker_slot| !(worker_slot.is_empty.load(Relaxed) && worker_slot.is_given_up.load(Relaxed)));
+        self.worker_statuses
+            .retain(|worker_status| !(worker_status.is_empty.load(Relaxed) && worker_status.is_given_up.load(Relaxed)));
         let now = self.dispatcher.setup.micros();
-        let is_late = |worker_slot: &&Arc<WorkerSlot>| {
-            !worker_slot.is_given_up.load(Relaxed)
-                && (1..now.saturating_sub(PATIENCE.as_micros() as u64)).contains(&worker_slot.since.load(Relaxed))
+        let is_late = |worker_status: &&Arc<WorkerStatus>| {
+            !worker_status.is_given_up.load(Relaxed)
+                && (1..now.saturating_sub(PATIENCE.as_micros() as u64)).contains(&worker_status.since.load(Relaxed))
         };
         let room = (self.dispatcher.setup.settings().engine.max_concurrency + MAX_STRAGGLERS)
-            .saturating_sub(self.worker_slots.len());
-        for worker_slot in self.worker_slots.iter().filter(is_late).take(room).cloned().collect::<Vec<_>>() {
-            self.dispatcher.scheduler.lock().set_hanging(worker_slot.operation.load(Relaxed), true);
-            let waiting = &self.dispatcher.setup.operation(worker_slot.operation.load(Relaxed)).name;
+            .saturating_sub(self.worker_statuses.len());
+        for worker_status in self.worker_statuses.iter().filter(is_late).take(room).cloned().collect::<Vec<_>>() {
+            self.dispatcher.scheduler.lock().set_hanging(worker_status.operation.load(Relaxed), true);
+            let waiting = &self.dispatcher.setup.operation(worker_status.operation.load(Relaxed)).name;
             self.dispatcher
                 .setup
                 .log(format_args!("{waiting}: no reply after {PATIENCE:?}, so another worker takes its slot"));
-            worker_slot.is_given_up.store(true, Relaxed);
-            self.start_worker(worker_slot.number);
+            worker_status.is_given_up.store(true, Relaxed);
+            self.start_worker(worker_status.number);
         }
     }
 
@@ -250,7 +250,7 @@ impl Coordinator<'_> {
         dispatcher.setup.log(format_args!("{} begins", phase.name()));
         dispatcher.statistics.lock().enter(phase);
         self.workers.spawn(move || {
-            surviving(&dispatcher, || task(&dispatcher, end));
+            run_catching_panics(&dispatcher, || task(&dispatcher, end));
             flag.store(true, Relaxed);
         });
         // A replay that has started gets a moment to reach its own teardown.

@@ -1,4 +1,5 @@
-//! Sends one draft through the engine, and hands the exchange to every part that keeps track of something.
+//! Owns the scheduler, feedback, statistics, problems and tracker. It sends each draft through the engine, and hands
+//! the exchange to them.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
@@ -7,18 +8,18 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
+use super::fault_recorder::FaultRecorder;
 use super::feedback::Feedback;
 use super::problems::Problems;
-use super::recorder::Recorder;
 use super::scheduler::Scheduler;
 use super::setup::Setup;
 use super::statistics::{Halt, Statistics};
 use super::tracker::ResourceTracker;
-use super::worker_slot::WorkerSlot;
+use super::worker_status::WorkerStatus;
 use crate::engine::{Call, Judged, Occasion, RatedFault, judge};
 use crate::exchange::{Exchange, Stage, har};
 use crate::faults::Past;
-use crate::generate::{Context, Draft, Observation, Sources, Step, observe, targets, undo, wire};
+use crate::generate::{Context, Draft, Observation, Sources, Step, aim, extract_values, undo, wire};
 use crate::openapi::Operation;
 use crate::request::Scope;
 
@@ -44,7 +45,8 @@ pub(super) struct Sent {
     pub new_problems: Vec<usize>,
 }
 
-/// Owns the parts that workers share. Each has a lock of its own, held for one call; only the [`Recorder`] nests two.
+/// Owns the parts that workers share. No lock is held while a request is sent, and only the [`FaultRecorder`]
+/// holds two of them at once.
 pub(super) struct Dispatcher {
     pub setup: Setup,
     pub scheduler: Mutex<Scheduler>,
@@ -62,7 +64,12 @@ impl Dispatcher {
     pub fn new(setup: Setup) -> crate::Result<Self> {
         let operations = setup.api.document.operations.len();
         Ok(Self {
-            scheduler: Mutex::new(Scheduler::new(&setup.generator, &setup.held_back, setup.config.shard, setup.steers)),
+            scheduler: Mutex::new(Scheduler::new(
+                &setup.generator,
+                &setup.skip_reasons,
+                setup.config.shard,
+                setup.steers,
+            )),
             feedback: Feedback::new(operations),
             statistics: Mutex::new(Statistics::new(operations, &setup.config, setup.settings())),
             problems: Mutex::default(),
@@ -74,8 +81,13 @@ impl Dispatcher {
         })
     }
 
-    pub fn recorder(&self) -> Recorder<'_> {
-        Recorder { setup: &self.setup, problems: &self.problems, statistics: &self.statistics, tracker: &self.tracker }
+    pub fn recorder(&self) -> FaultRecorder<'_> {
+        FaultRecorder {
+            setup: &self.setup,
+            problems: &self.problems,
+            statistics: &self.statistics,
+            tracker: &self.tracker,
+        }
     }
 
     pub fn context<'a>(
@@ -90,7 +102,7 @@ impl Dispatcher {
             sources,
             pool: sources.observes().then_some(&self.feedback.pool),
             hints,
-            fullness: 0.0,
+            optional_chance: 0.0,
         }
     }
 
@@ -106,7 +118,7 @@ impl Dispatcher {
     fn may_send(&self, operation: &Operation, reason: Reason) -> bool {
         let schedule = &self.setup.settings().schedule;
         let is_out_of_turn = !matches!(reason, Reason::Hunt);
-        let is_allowed = self.setup.held_back[operation.index].is_none()
+        let is_allowed = self.setup.skip_reasons[operation.index].is_none()
             && (!is_out_of_turn || self.scheduler.lock().is_free(operation.index, Instant::now()));
         // A series that has begun is finished, so that a plan's count of requests is all that can cut it short.
         is_allowed
@@ -122,7 +134,13 @@ impl Dispatcher {
     }
 
     /// Nothing, if it was not sent.
-    pub fn send(&self, draft: Draft, reason: Reason, worker_slot: &WorkerSlot, context: &mut Context) -> Option<Sent> {
+    pub fn send(
+        &self,
+        draft: Draft,
+        reason: Reason,
+        worker_status: &WorkerStatus,
+        context: &mut Context,
+    ) -> Option<Sent> {
         let operation = self.setup.operation(draft.operation);
         let request = wire::request(
             &self.setup.generator.document,
@@ -133,10 +151,10 @@ impl Dispatcher {
             return None;
         }
         let scope = Scope::new(&self.setup.sender().options.environment, &self.setup.sender().secrets);
-        if !worker_slot.is_given_up.load(Relaxed) {
-            worker_slot.operation.store(operation.index, Relaxed);
+        if !worker_status.is_given_up.load(Relaxed) {
+            worker_status.operation.store(operation.index, Relaxed);
         }
-        worker_slot.since.store(self.setup.micros(), Relaxed);
+        worker_status.since.store(self.setup.micros(), Relaxed);
         let result = self.setup.sender().exchange(
             &Call {
                 logins: Some(&self.setup.runner.session),
@@ -144,7 +162,7 @@ impl Dispatcher {
             },
             None,
         );
-        worker_slot.since.store(0, Relaxed);
+        worker_status.since.store(0, Relaxed);
         let exchange = result
             .map_err(|cause| self.statistics.lock().stop(Halt::CannotSend(self.setup.redactor().masked(&cause))))
             .ok()?
@@ -184,7 +202,7 @@ impl Dispatcher {
             let mut schedule = self.scheduler.lock();
             schedule.note_new_status(operation.index, status);
             let family = self.setup.api.document.family(operation.index).filter(|_| status / 100 == 2);
-            schedule.encourage(family.into_iter().flat_map(|family| {
+            schedule.raise_priority(family.into_iter().flat_map(|family| {
                 [family.read, family.replace, family.amend, family.delete]
                     .into_iter()
                     .flatten()
@@ -218,7 +236,7 @@ impl Dispatcher {
     ) -> (Arc<Step>, Vec<Observation>) {
         let (generator, document) = (&self.setup.generator, &self.setup.api.document);
         let (operation, status) = (self.setup.operation(draft.operation), exchange.status().unwrap_or(0));
-        let is_exemplary = matches!(reason, Reason::Hunt) && targets::is_ordinary(&draft);
+        let is_exemplary = matches!(reason, Reason::Hunt) && aim::is_ordinary(&draft);
         if is_exemplary && draft.touched.is_empty() && !draft.links.is_empty() {
             self.feedback.pool.lock().credit(&draft, status);
         }
@@ -234,11 +252,11 @@ impl Dispatcher {
             return (step, vec![]);
         };
         let body = response.json().ok();
-        let created = observe::has_created(document, &draft, status, body);
+        let created = extract_values::has_created(document, &draft, status, body);
         let step = Step::new(draft, status, exchange.elapsed, created);
         let is_worth_reading = self.feedback.note_success(generator, operation, &step, is_exemplary, context);
         let observations = if created || is_worth_reading {
-            observe::observe(document, &step, body, &response.headers)
+            extract_values::observe(document, &step, body, &response.headers)
         } else {
             vec![]
         };

@@ -114,13 +114,13 @@ impl Feedback {
             state.hints_taken += 1;
             let tries_any_value = state.successes == 0 && state.hints_taken > 4;
             let hints = Arc::make_mut(&mut state.hints);
-            hints.learn(operation, &generator.layout(operation).names, draft, response);
+            hints.learn(operation, &generator.analysis(operation).names, draft, response);
             hints.tries_any_value = tries_any_value;
         }
     }
     /// Only an operation's first crash gives a trigger. Later ones may be that same bug, whatever was sent.
     pub fn note_crash(&self, generator: &Generator, draft: &Draft, fuzz_values: &[Fuzz]) {
-        let inputs = &generator.layout(generator.operation(draft.operation)).inputs;
+        let inputs = &generator.analysis(generator.operation(draft.operation)).inputs;
         let found = match (draft.violation(), fuzz_values.last()) {
             (Some(violation), _) => (
                 Trigger::Operator(violation.operator),
@@ -148,7 +148,7 @@ impl Feedback {
     }
 
     pub fn next_invalid_target(&self, generator: &Generator, operation: &Operation) -> Option<Target> {
-        let (breaks, mut state) = (&generator.layout(operation).invalid_targets, self.states[operation.index].lock());
+        let (breaks, mut state) = (&generator.analysis(operation).invalid_targets, self.states[operation.index].lock());
         state.invalid_targets_done += 1;
         breaks.get((state.invalid_targets_done - 1) % breaks.len().max(1)).copied()
     }

@@ -1,6 +1,6 @@
 //! Generates requests against a running API, learns from the replies, and groups the faults into problems.
 //!
-//! A run has an opening lap, the hunt, the clean-up, and last the replay of each problem on the cleaned server.
+//! A run has an opening lap, the hunt, the clean-up, and the replay of new and saved faults on the cleaned server.
 //! It tells what happens through [`Event`]s, and knows no printer. `docs/architecture.md` describes its threads.
 
 mod backoff;
@@ -11,15 +11,15 @@ mod coordinator;
 mod crash_triggers;
 mod dispatcher;
 mod event;
+mod fault_recorder;
 mod feedback;
-mod findings;
+mod output;
 mod problems;
-mod recorder;
 mod reducer;
 mod replay;
 mod report;
 mod report_builder;
-mod report_parts;
+mod report_sections;
 mod retest;
 mod saved;
 mod scheduler;
@@ -29,16 +29,16 @@ mod totals;
 mod tracker;
 mod wfc;
 mod worker;
-mod worker_slot;
+mod worker_status;
 mod write_up;
 mod write_up_format;
 
 pub use config::CampaignConfig;
 pub use coordinator::Campaign;
 pub use event::{Event, Progress};
-pub use findings::{FaultFile, Findings};
+pub use output::{FaultFile, Output};
 pub use report::{
     Interval, Leftover, OperationFaults, OperationReport, Problem, Refusal, Replay, Report, State, Timeline, Verdict,
 };
-pub use report_parts::{ByClass, CoverageLevel, Replies};
+pub use report_sections::{ByClass, CoverageLevel, Replies};
 pub use saved::SavedFault;

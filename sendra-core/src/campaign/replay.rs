@@ -7,7 +7,7 @@ use super::dispatcher::Dispatcher;
 use super::problems::{Case, OpenProblem};
 use super::report::Replay;
 use super::setup::Setup;
-use super::tracker::Loss;
+use super::tracker::LeftoverReason;
 use crate::engine::{RatedFault, StepResult};
 use crate::exchange::{Exchange, Intent};
 use crate::faults::{Evidence, Scope, Severity};
@@ -95,7 +95,7 @@ impl<'a> Replayer<'a> {
             }
         }
         for operation in leftovers.iter().filter_map(|name| self.setup.api.document.operation(name)) {
-            self.dispatcher.tracker.lock().lose(operation.index, Loss::Replayed);
+            self.dispatcher.tracker.lock().note_leftover(operation.index, LeftoverReason::Replayed);
         }
         results
     }

@@ -6,7 +6,7 @@ use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::report_parts::{
+use super::report_sections::{
     ApiInfo, ByClass, CategoryCount, CoverageLevel, DictionaryFiles, EngineFigures, KeyNotGiven, Limits, Named,
     PhaseReport, Replies, ReplyTotals, RunInfo, ServerErrors, SkippedOperation, StatusClassCount, ToldToWait, Totals,
     Unauthorized,

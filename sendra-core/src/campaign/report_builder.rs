@@ -5,12 +5,12 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant, SystemTime};
 
 use super::dispatcher::Dispatcher;
-use super::findings::{FaultFile, Findings};
+use super::output::{FaultFile, Output};
 use super::replay::Replayer;
 use super::report::{
     Leftover, OperationFaults, OperationReport, Problem, Refusal, Replay, Report, State, Timeline, Verdict,
 };
-use super::report_parts::{
+use super::report_sections::{
     ApiInfo, DictionaryFiles, DictionaryRead, DictionaryRefused, EngineFigures, KeyNotGiven, KeyPlace, Limits, Named,
     OperationWaited, PhaseReport, Replies, ReplyTotals, RunInfo, StatusClassCount, ToldToWait, Totals, Unauthorized,
     Waited, duration, instant, status_class,
@@ -18,14 +18,14 @@ use super::report_parts::{
 use super::retest::Retests;
 use super::setup::Setup;
 use super::statistics::{Halt, OperationStatistics, Phase, Statistics};
-use super::tracker::Loss;
-use super::worker_slot::WorkerSlot;
+use super::tracker::LeftoverReason;
+use super::worker_status::WorkerStatus;
 use crate::campaign::retest::account_for_saved;
 use crate::campaign::saved::comment_for;
 use crate::exchange::Redactor;
 use crate::faults;
 use crate::faults::Evidence;
-use crate::generate::targets;
+use crate::generate::aim;
 use crate::openapi::{Effect, Operation};
 use crate::report::{FaultReport, RequestReport, Unjudged};
 use crate::text::{Names, slug};
@@ -60,7 +60,7 @@ impl<'a> ReportBuilder<'a> {
         Self { setup: &dispatcher.setup, dispatcher }
     }
 
-    pub fn assemble(&self, worker_slots: &[Arc<WorkerSlot>], retests: &Retests) -> Findings {
+    pub fn assemble(&self, worker_statuses: &[Arc<WorkerStatus>], retests: &Retests) -> Output {
         let (redactor, document) = (self.setup.redactor(), &self.setup.api.document);
         let (mut problems, files, mut unjudged) = self.list_problems(&redactor);
         let (fixed, untested) = account_for_saved(&self.setup.config.saved, retests, &mut problems);
@@ -77,7 +77,7 @@ impl<'a> ReportBuilder<'a> {
             .setup
             .api
             .coverage
-            .report(document, &|operation| self.setup.held_back[operation.index].is_some())
+            .report(document, &|operation| self.setup.skip_reasons[operation.index].is_some())
             .masked(&redactor);
         let (told_to_wait, backoff) = self.waits();
         let (leftovers, removed) = (self.leftovers(), self.dispatcher.tracker.lock().removed);
@@ -161,10 +161,10 @@ impl<'a> ReportBuilder<'a> {
             shard: self.setup.config.shard,
             ..Report::default()
         };
-        self.explain_the_end(&mut report, &statistics, worker_slots, &redactor);
+        self.explain_the_end(&mut report, &statistics, worker_statuses, &redactor);
         drop(statistics);
         report.derive();
-        Findings {
+        Output {
             report,
             coverage,
             files,
@@ -214,7 +214,7 @@ impl<'a> ReportBuilder<'a> {
                 redactor.text(name);
             }
             let is_coerced = entry.is_coerced.or((case.fault.kind.evidence == Evidence::AcceptedInvalid
-                && targets::blatant(&self.setup.generator, &case.draft).is_none())
+                && aim::clearly_invalid(&self.setup.generator, &case.draft).is_none())
             .then_some(false));
             let problem = Problem {
                 count: entry.count,
@@ -242,7 +242,7 @@ impl<'a> ReportBuilder<'a> {
     fn list_operations(&self, statistics: &Statistics, redactor: &Redactor) -> Vec<OperationReport> {
         let document = &self.setup.api.document;
         let read = |(operation, counts): (&Operation, &OperationStatistics)| {
-            let reason = self.setup.held_back[operation.index]
+            let reason = self.setup.skip_reasons[operation.index]
                 .map(str::to_owned)
                 .or_else(|| counts.untestable.as_ref().map(|(cause, _)| cause.clone()))
                 .filter(|_| counts.by_class.total() == 0);
@@ -380,25 +380,25 @@ impl<'a> ReportBuilder<'a> {
     }
 
     fn leftovers(&self) -> Vec<Leftover> {
-        let leftover = |((operation, loss), count): ((usize, Loss), u64)| {
+        let leftover = |((operation, leftover_reason), count): ((usize, LeftoverReason), u64)| {
             let has_delete = self
                 .setup
                 .api
                 .document
                 .family(operation)
                 .and_then(|family| family.delete)
-                .is_some_and(|delete| self.setup.held_back[delete].is_none());
-            let reason = match loss {
-                Loss::Unseen => "accepted writes whose replies showed nothing to delete; they may be stored",
-                Loss::Crashed => "creations that crashed or got no reply, perhaps after storing something",
-                Loss::Replayed => "replayed files created them, and could not delete them",
+                .is_some_and(|delete| self.setup.skip_reasons[delete].is_none());
+            let reason = match leftover_reason {
+                LeftoverReason::Unseen => "accepted writes whose replies showed nothing to delete; they may be stored",
+                LeftoverReason::Crashed => "creations that crashed or got no reply, perhaps after storing something",
+                LeftoverReason::Replayed => "replayed files created them, and could not delete them",
                 _ if !has_delete => "no operation that the plan allows deletes them",
                 _ if !self.setup.settings().schedule.clean_up => "schedule.cleanUp is off",
-                Loss::Pending if Instant::now() > self.setup.deadline() || self.setup.is_interrupted() => {
+                LeftoverReason::Pending if Instant::now() > self.setup.deadline() || self.setup.is_interrupted() => {
                     "time ran out, or the API refused to delete them"
                 }
-                Loss::Pending => "the API refused to delete them",
-                Loss::Stranded => "their ids were not in the replies",
+                LeftoverReason::Pending => "the API refused to delete them",
+                LeftoverReason::IdUnknown => "their ids were not in the replies",
             };
             Leftover { operation: self.setup.operation(operation).name.clone(), count, reason: reason.into() }
         };
@@ -432,14 +432,14 @@ impl<'a> ReportBuilder<'a> {
         &self,
         report: &mut Report,
         statistics: &Statistics,
-        worker_slots: &[Arc<WorkerSlot>],
+        worker_statuses: &[Arc<WorkerStatus>],
         redactor: &Redactor,
     ) {
         let halt = statistics.halt().cloned().or(statistics.is_silent().then_some(Halt::ServerDied));
-        let waiting = worker_slots
+        let waiting = worker_statuses
             .iter()
-            .filter(|worker_slot| worker_slot.since.load(Relaxed) > 0)
-            .map(|worker_slot| self.setup.operation(worker_slot.operation.load(Relaxed)).name.clone());
+            .filter(|worker_status| worker_status.since.load(Relaxed) > 0)
+            .map(|worker_status| self.setup.operation(worker_status.operation.load(Relaxed)).name.clone());
         let waiting: Vec<_> = waiting.collect::<std::collections::BTreeSet<_>>().into_iter().collect();
         report.still_waiting = waiting;
         report.cut_short = halt.is_some() || self.setup.is_interrupted();

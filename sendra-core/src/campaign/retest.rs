@@ -41,7 +41,7 @@ impl<'a> Retester<'a> {
     fn due_for_retest(&self, problems: &Problems) -> Vec<usize> {
         let is_allowed = |name: Option<&str>| {
             let operation = name.and_then(|name| self.setup.api.document.operation(name));
-            operation.is_some_and(|operation| self.setup.held_back[operation.index].is_none())
+            operation.is_some_and(|operation| self.setup.skip_reasons[operation.index].is_none())
         };
         let is_due = |saved: &SavedFault| {
             let Some(operation) = self.setup.api.document.operation(&saved.operation) else { return false };

@@ -29,14 +29,14 @@ pub(super) enum Next {
 pub(super) struct OperationState {
     is_open: bool,
     /// It is another shard's, and is sent only for what it creates.
-    is_borrowed: bool,
+    belongs_to_other_shard: bool,
     /// How many operations lie under the resources that it creates.
     dependants: usize,
     in_flight: usize,
     hanging: usize,
     turns: u64,
     /// The turn goes to the lowest. Each turn raises it by its cost over its interest.
-    pass: f64,
+    accumulated_cost: f64,
     /// A running mean of a turn's seconds.
     seconds: f64,
     has_succeeded: bool,
@@ -49,7 +49,7 @@ pub(super) struct OperationState {
 impl OperationState {
     fn stride(&self) -> f64 {
         let patience = if self.has_succeeded { 60.0 } else { 15.0 };
-        let interest = match (self.has_succeeded, self.is_borrowed, self.has_crashed) {
+        let interest = match (self.has_succeeded, self.belongs_to_other_shard, self.has_crashed) {
             (false, _, _) => 2.0,
             (true, true, _) => 0.2,
             (true, false, true) => 0.5,
@@ -93,15 +93,16 @@ fn lap_stage(operation: &Operation) -> usize {
 }
 
 impl Scheduler {
-    pub fn new(generator: &Generator, held_back: &[Option<&str>], shard: Option<Shard>, steers: bool) -> Self {
+    pub fn new(generator: &Generator, skip_reasons: &[Option<&str>], shard: Option<Shard>, steers: bool) -> Self {
         let (document, settings) = (&generator.document, &generator.config.settings);
         let slot = |operation: &Operation| {
-            let (family, is_borrowed) =
+            let (family, belongs_to_other_shard) =
                 (document.family(operation.index), shard.is_some_and(|shard| !shard.holds(operation.index)));
-            let is_open = held_back[operation.index].is_none() && (!is_borrowed || (family.is_some() && steers));
+            let is_open =
+                skip_reasons[operation.index].is_none() && (!belongs_to_other_shard || (family.is_some() && steers));
             OperationState {
                 is_open,
-                is_borrowed,
+                belongs_to_other_shard,
                 dependants: family.filter(|_| operation.method == "POST").map_or(0, |family| family.children.len() + 2),
                 ..OperationState::default()
             }
@@ -142,11 +143,11 @@ impl Scheduler {
         !self.lap.is_empty()
     }
 
-    pub fn next(&mut self, worker_slot: usize, now: Instant) -> Next {
+    pub fn next(&mut self, worker_status: usize, now: Instant) -> Next {
         if self.open == 0 || self.turns >= self.most_turns {
             return Next::Finished;
         }
-        if worker_slot >= self.backoff.limit || self.backoff.is_paused(now) {
+        if worker_status >= self.backoff.limit || self.backoff.is_paused(now) {
             return Next::Wait;
         }
         let is_lap = self.is_in_lap();
@@ -156,7 +157,7 @@ impl Scheduler {
         let slot = &mut self.slots[operation];
         slot.in_flight += 1;
         slot.turns += 1;
-        slot.pass += if is_lap { 0.0 } else { slot.stride() };
+        slot.accumulated_cost += if is_lap { 0.0 } else { slot.stride() };
         self.turns += 1;
         Next::Take(Turn { operation, number: slot.turns - 1, is_lap })
     }
@@ -188,7 +189,7 @@ impl Scheduler {
         // No one operation gets all the slots, or one that hangs would take them before it is noticed.
         let fair_share = self.backoff.limit.div_ceil(self.open);
         let ready = self.slots.iter().enumerate().filter(|(_, slot)| is_ready(slot) && slot.in_flight < fair_share);
-        ready.min_by(|a, b| a.1.pass.total_cmp(&b.1.pass)).map(|(index, _)| index)
+        ready.min_by(|a, b| a.1.accumulated_cost.total_cmp(&b.1.accumulated_cost)).map(|(index, _)| index)
     }
 
     pub fn end_turn(&mut self, operation: usize, took: Duration) {
@@ -198,7 +199,7 @@ impl Scheduler {
         slot.fruitless = slot.fruitless.saturating_add(1);
         slot.seconds += (took.as_secs_f64() - slot.seconds) / (slot.turns as f64).min(4.0);
         // The turn was charged by an estimate, and is now charged by what it took.
-        slot.pass += (slot.stride() - before).max(0.0);
+        slot.accumulated_cost += (slot.stride() - before).max(0.0);
     }
 
     /// Notes a status that an operation gave for the first time.
@@ -210,7 +211,7 @@ impl Scheduler {
     }
 
     /// Gives fresh hope to operations for which something now exists that did not.
-    pub fn encourage(&mut self, operations: impl Iterator<Item = usize>) {
+    pub fn raise_priority(&mut self, operations: impl Iterator<Item = usize>) {
         for operation in operations {
             self.slots[operation].fruitless = 0;
         }

@@ -1,4 +1,4 @@
-//! What is fixed when a campaign starts, and what all its parts may look at.
+//! The runner, API, generator, masking and log that all workers share, fixed when a campaign starts.
 
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, mpsc};
@@ -26,7 +26,7 @@ pub(super) struct Setup {
     /// How many users it has credentials for.
     pub users: usize,
     /// For each operation, why it is never sent, if so.
-    pub held_back: Vec<Option<&'static str>>,
+    pub skip_reasons: Vec<Option<&'static str>>,
     redactor: Mutex<GrowingRedactor>,
     events: mpsc::Sender<Event>,
 }
@@ -49,13 +49,13 @@ impl Setup {
                 "a check is switched off for `{name}`, which the document lacks{suggestion}"
             )));
         }
-        let (users, mut held_back) = (sender.user_count(), Vec::new());
+        let (users, mut skip_reasons) = (sender.user_count(), Vec::new());
         for operation in &document.operations {
             if generator.is_planned(operation) {
                 sender.guard_writes(&operation.method, &base_url).map_err(Error::usage)?;
-                held_back.push(generator.hazard(operation, users > 0).map(Hazard::reason));
+                skip_reasons.push(generator.hazard(operation, users > 0).map(Hazard::reason));
             } else {
-                held_back.push(Some("the plan leaves it alone"));
+                skip_reasons.push(Some("the plan leaves it alone"));
             }
         }
         let steers = runner.settings().schedule.steer && generator.config.plan.depends_on_replies();
@@ -67,7 +67,7 @@ impl Setup {
             config,
             steers,
             users,
-            held_back,
+            skip_reasons,
             redactor: Mutex::default(),
             events,
         })

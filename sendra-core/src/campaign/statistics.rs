@@ -6,7 +6,7 @@ use std::time::{Duration, Instant, SystemTime};
 use super::config::CampaignConfig;
 use super::event::{Event, Progress};
 use super::report::Interval;
-use super::report_parts::ByClass;
+use super::report_sections::ByClass;
 use super::write_up_format::WriteUp;
 use crate::engine::Judged;
 use crate::exchange::{Exchange, Intent, Prepared, Stage};

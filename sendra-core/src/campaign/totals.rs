@@ -1,16 +1,16 @@
-//! The totals and the verdict of a report. They follow from its lists, so shards add up.
+//! Works out a report's totals and verdict from its lists, and merges the reports of shards.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::report::{Interval, OperationFaults, Report, State, Verdict};
-use super::report_parts::{CategoryCount, ReplyTotals, ServerErrors, SkippedOperation, StatusCount, Totals};
+use super::report_sections::{CategoryCount, ReplyTotals, ServerErrors, SkippedOperation, StatusCount, Totals};
 use crate::Result;
 use crate::faults::{self, Severity};
-use crate::report::{Shard, Unjudged};
+use crate::report::{Reach, Reached, Shard, Shortfall, Unjudged};
 
 impl Report {
     /// Works out the totals and the verdict. A verdict that outranks what the lists show is kept.
-    pub fn derive(&mut self) {
+    pub(super) fn derive(&mut self) {
         self.problems.sort_by_cached_key(|problem| {
             (
                 problem.fault.known,
@@ -91,50 +91,50 @@ impl Report {
             .filter(|problem| self.fails_on(problem))
             .map(|problem| problem.fault.kind.severity)
             .min();
-        let tested = || self.operations.iter().filter(|operation| operation.state == State::Tested);
-        let unauthorized = tested()
-            .filter(|operation| operation.refusal.as_ref().is_some_and(|refusal| refusal.status == 401))
-            .count();
+
         let own = match failing {
             _ if by_class.total() == 0 => Verdict::NothingTested,
             _ if by_class.total() == by_class.no_reply => Verdict::NothingAnswered,
             _ if self.server_died => Verdict::ErrorsFound,
             Some(Severity::Error) => Verdict::ErrorsFound,
             Some(Severity::Warning) => Verdict::FailedOnWarnings,
-            // Nothing but refusals or redirects, as at a wrong address, is no reason for a green build.
-            None if by_class.success + by_class.failure == 0
-                && !self.operations.iter().any(|operation| operation.redirects_as_declared) =>
-            {
-                Verdict::NothingTested
-            }
-            // A public health check does not make up for the rest.
-            None if unauthorized * 2 > tested().count() => Verdict::Unauthorized,
-            None if self.shortfall().is_some() => Verdict::NothingTested,
-            None => Verdict::NoErrorsFound,
+            None => match self.shortfall() {
+                Some(Shortfall::Unauthorized) => Verdict::Unauthorized,
+                Some(_) => Verdict::NothingTested,
+                None => Verdict::NoErrorsFound,
+            },
         };
         self.verdict = if self.verdict <= Verdict::Unauthorized && self.cut_short { self.verdict } else { own };
     }
 
-    /// How many operations refusals or a rate limit kept the run from, and of how many, if that is most of them. One
-    /// that answers 404 for lack of an id counts neither way.
-    pub fn shortfall(&self) -> Option<(usize, usize)> {
-        let (mut kept_from, mut total) = (0, 0);
+    /// Why the run tested too little, if so. A shard answers for its own operations.
+    pub fn shortfall(&self) -> Option<Shortfall> {
+        let mut reaches = Vec::new();
         for (index, operation) in self.operations.iter().enumerate() {
             let replies = operation.replies.by_class;
             let got_through = replies.success + replies.failure > 0 || operation.redirects_as_declared;
-            let lacks_an_id = operation.path.contains('{')
-                && operation.refusal.as_ref().is_some_and(|refusal| matches!(refusal.status, 404 | 410));
-            let is_kept_from = match operation.state {
+            let reach = match (operation.state, operation.refusal.as_ref().map(|refusal| refusal.status)) {
                 _ if self.shard.is_some_and(|shard| !shard.holds(index)) => continue,
-                State::Tested if got_through => false,
-                State::Tested if !lacks_an_id => true,
-                State::NotReached if self.told_to_wait.is_some() => true,
+                (State::Tested, _) if got_through => Reach::Accepted,
+                (State::Tested, Some(401)) => Reach::Unauthorized,
+                (State::Tested, Some(404 | 410)) if operation.path.contains('{') => Reach::LacksAnId,
+                (State::Tested, _) => Reach::Forbidden,
+                (State::NotReached, _) if self.told_to_wait.is_some() => Reach::NotSent,
                 _ => continue,
             };
-            total += 1;
-            kept_from += usize::from(is_kept_from);
+            reaches.push((operation.operation.clone(), reach));
         }
-        (kept_from * 2 > total).then_some((kept_from, total))
+        Reached::best(reaches.into_iter()).shortfall()
+    }
+
+    /// Adds every problem to a baseline, and judges the run by that. What this run did not meet stays known, since a
+    /// run is a sample.
+    pub fn add_to_baseline(&mut self, baseline: &mut faults::Baseline) {
+        for fault in self.problems.iter_mut().map(|problem| &mut problem.fault) {
+            baseline.add(&fault.operation, fault.kind.code, &fault.cause);
+            fault.known = true;
+        }
+        self.derive();
     }
 
     /// Joins all the shards of one run.

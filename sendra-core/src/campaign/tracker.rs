@@ -21,11 +21,11 @@ const RECENT_WRITES: usize = 200;
 
 /// Why something may still be on the server.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Loss {
+pub(super) enum LeftoverReason {
     /// It can be deleted, and has not been.
     Pending,
     /// It was created, and there is no request that deletes it.
-    Stranded,
+    IdUnknown,
     /// A write was accepted, and its reply showed nothing to delete.
     Unseen,
     /// A creation crashed or got no reply, perhaps after storing something.
@@ -48,7 +48,7 @@ pub(super) struct ResourceTracker {
     items: Vec<Arc<Step>>,
     /// By operation: resources with a path of their own whose parent is deleted. Not every server deletes them with it.
     orphans: BTreeMap<usize, Vec<Arc<Step>>>,
-    lost: BTreeMap<(usize, Loss), Lost>,
+    lost: BTreeMap<(usize, LeftoverReason), Lost>,
     /// By the serial number of a creation: the name that its resource was last given.
     new_names: HashMap<u64, Value>,
     /// The latest accepted writes, one of which may be why a later request fails.
@@ -64,12 +64,12 @@ impl ResourceTracker {
         self.orphans.is_empty() && !self.items.iter().any(|item| item.is_alive())
     }
 
-    pub fn lose(&mut self, operation: usize, loss: Loss) {
-        self.lost.entry((operation, loss)).or_default().count += 1;
+    pub fn note_leftover(&mut self, operation: usize, leftover_reason: LeftoverReason) {
+        self.lost.entry((operation, leftover_reason)).or_default().count += 1;
     }
 
-    pub fn strand(&mut self, step: &Arc<Step>, loss: Loss) {
-        let lost = self.lost.entry((step.draft.operation, loss)).or_default();
+    pub fn note_leftover_of(&mut self, step: &Arc<Step>, leftover_reason: LeftoverReason) {
+        let lost = self.lost.entry((step.draft.operation, leftover_reason)).or_default();
         if step.created_parent().is_none() {
             lost.count += 1;
             return;
@@ -99,14 +99,14 @@ impl ResourceTracker {
     }
 
     /// How many resources may be left, by the operation that made them and the reason.
-    pub fn leftovers(&mut self) -> BTreeMap<(usize, Loss), u64> {
+    pub fn leftovers(&mut self) -> BTreeMap<(usize, LeftoverReason), u64> {
         self.sort_out();
         let mut left = BTreeMap::new();
         for (&key, lost) in &self.lost {
             left.insert(key, lost.count + lost.nested.iter().filter(|step| step.is_alive()).count() as u64);
         }
         for item in self.items.iter().chain(self.orphans.values().flatten()) {
-            *left.entry((item.draft.operation, Loss::Pending)).or_default() += 1;
+            *left.entry((item.draft.operation, LeftoverReason::Pending)).or_default() += 1;
         }
         left.retain(|_, count| *count > 0);
         left
@@ -137,11 +137,11 @@ impl ResourceTracker {
         if step.undo.get().is_some() {
             self.items.push(step.clone());
         } else if step.created {
-            self.strand(step, Loss::Stranded);
+            self.note_leftover_of(step, LeftoverReason::IdUnknown);
         } else if operation.method == "DELETE" {
             self.note_deletion(document, &step.draft);
         } else if Self::may_add(document, &step.draft) {
-            self.strand(step, Loss::Unseen);
+            self.note_leftover_of(step, LeftoverReason::Unseen);
         } else if let Some((serial, name)) = Self::new_name(document, &step.draft) {
             self.new_names.insert(serial, name);
         }
@@ -155,8 +155,12 @@ impl ResourceTracker {
         let adds = document.conduct(step.draft.operation).impact == Impact::Adds;
         if may_have_stored && adds && !is_safe_method(&exchange.request.method) {
             // A form answers a creation with a redirect.
-            let loss = if exchange.status().is_some_and(|status| status < 400) { Loss::Unseen } else { Loss::Crashed };
-            self.strand(step, loss);
+            let leftover_reason = if exchange.status().is_some_and(|status| status < 400) {
+                LeftoverReason::Unseen
+            } else {
+                LeftoverReason::Crashed
+            };
+            self.note_leftover_of(step, leftover_reason);
         }
     }
 
@@ -277,6 +281,6 @@ mod tests {
         tracker.note_success(&document, &accepted(deletion(2), false));
         tracker.note_success(&document, &accepted(Draft { operation: 2, ..Draft::default() }, false));
         assert_eq!((tracker.removed, tracker.to_delete(false).len()), (1, 2));
-        assert_eq!(tracker.leftovers(), [((0, Loss::Pending), 2), ((2, Loss::Unseen), 1)].into());
+        assert_eq!(tracker.leftovers(), [((0, LeftoverReason::Pending), 2), ((2, LeftoverReason::Unseen), 1)].into());
     }
 }

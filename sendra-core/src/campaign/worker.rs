@@ -14,7 +14,7 @@ use super::dispatcher::{Dispatcher, Reason, Sent};
 use super::scheduler::{Next, Turn};
 use super::setup::Setup;
 use super::statistics::Phase;
-use super::worker_slot::WorkerSlot;
+use super::worker_status::WorkerStatus;
 use crate::exchange::Intent;
 use crate::faults::{Past, Severity};
 use crate::generate::{Context, Draft, Series, Sources, StrategyKind, sequences};
@@ -30,11 +30,11 @@ struct Worker<'a> {
     setup: &'a Setup,
     dispatcher: &'a Dispatcher,
     chooser: Chooser<'a>,
-    worker_slot: &'a WorkerSlot,
+    worker_status: &'a WorkerStatus,
 }
 
 /// Takes turns until the hunt is over, or another worker has taken the slot.
-pub(super) fn work(dispatcher: &Dispatcher, worker_slot: &WorkerSlot) {
+pub(super) fn work(dispatcher: &Dispatcher, worker_status: &WorkerStatus) {
     let setup = &dispatcher.setup;
     let on_failure = |operation: &Operation, cause: String| {
         if dispatcher.statistics.lock().untestable(operation.index, cause.clone()) {
@@ -49,7 +49,7 @@ pub(super) fn work(dispatcher: &Dispatcher, worker_slot: &WorkerSlot) {
         keeps_to_shares: setup.generator.config.plan.has_own_strategies(),
         on_failure: &on_failure,
     };
-    Worker { setup, dispatcher, chooser, worker_slot }.work();
+    Worker { setup, dispatcher, chooser, worker_status }.work();
 }
 
 impl Worker<'_> {
@@ -61,8 +61,8 @@ impl Worker<'_> {
             .or_else(|| strategies.iter().find(|strategy| strategy.kind != StrategyKind::Fuzzing));
         let ranked = of_lap.map(|strategy| strategy.sources.ranked()).unwrap_or_default();
         let mut has_left_lap = false;
-        while self.dispatcher.is_hunting.load(Relaxed) && !self.worker_slot.is_given_up.load(Relaxed) {
-            let next = self.dispatcher.scheduler.lock().next(self.worker_slot.number, Instant::now());
+        while self.dispatcher.is_hunting.load(Relaxed) && !self.worker_status.is_given_up.load(Relaxed) {
+            let next = self.dispatcher.scheduler.lock().next(self.worker_status.number, Instant::now());
             match next {
                 Next::Finished => return,
                 // Every wait ends at the deadline, a moment before the coordinator stops the hunt.
@@ -118,7 +118,7 @@ impl Worker<'_> {
     /// Sends a draft of the hunt, and follows up on what it did.
     fn hunt_with(&self, draft: Draft, fuzz_values: &[Fuzz], context: &mut Context) {
         let is_unusual = matches!(draft.intent, Intent::Pushing | Intent::Broken(_));
-        let Some(sent) = self.dispatcher.send(draft, Reason::Hunt, self.worker_slot, context) else { return };
+        let Some(sent) = self.dispatcher.send(draft, Reason::Hunt, self.worker_status, context) else { return };
         if self.setup.steers && sent.step.status / 100 == 5 {
             self.dispatcher.feedback.note_crash(&self.setup.generator, &sent.step.draft, fuzz_values);
         }
@@ -134,11 +134,11 @@ impl Worker<'_> {
             self.dispatcher.send(
                 Draft { after: vec![sent.step.clone()], ..read },
                 Reason::Hunt,
-                self.worker_slot,
+                self.worker_status,
                 context,
             );
         }
-        Cleaner::new(self.dispatcher).tidy(self.worker_slot, context);
+        Cleaner::new(self.dispatcher).tidy(self.worker_status, context);
     }
 
     /// Each probe once, then the series that follow a creation in turn, since a slow creation may get only a few.
@@ -171,7 +171,7 @@ impl Worker<'_> {
         let first = accepted.or_else(|| self.chooser.fresh(operation, context))?;
         let Some(first) = self
             .dispatcher
-            .send(Draft { series: Some(series.name), ..first }, Reason::Step(&[]), self.worker_slot, context)
+            .send(Draft { series: Some(series.name), ..first }, Reason::Step(&[]), self.worker_status, context)
             .filter(|sent| sent.exchange.success().is_some())
         else {
             // A probe is made once, so one that never started keeps its turn.
@@ -190,7 +190,7 @@ impl Worker<'_> {
             let Some(sent) = self.dispatcher.send(
                 Draft { after: after.clone(), ..draft },
                 Reason::Step(&history),
-                self.worker_slot,
+                self.worker_status,
                 context,
             ) else {
                 break;
@@ -202,7 +202,7 @@ impl Worker<'_> {
             history.push(Past { exchange: sent.exchange, user });
             after.push(sent.step);
         }
-        Cleaner::new(self.dispatcher).tidy(self.worker_slot, context);
+        Cleaner::new(self.dispatcher).tidy(self.worker_status, context);
         Some(())
     }
 
@@ -221,7 +221,7 @@ impl Worker<'_> {
             if kind.severity == Severity::Error && kind.can_be_reduced() && has_time {
                 let started = Instant::now();
                 self.dispatcher.recorder().minimise(index, &mut |draft| {
-                    let sent = self.dispatcher.send(draft, Reason::Minimise, self.worker_slot, context)?;
+                    let sent = self.dispatcher.send(draft, Reason::Minimise, self.worker_status, context)?;
                     Some((sent.faults, sent.exchange))
                 });
                 self.dispatcher.problems.lock().minimising += started.elapsed();

@@ -3,10 +3,11 @@
 use base64::prelude::*;
 use serde_json::Value;
 
-use super::report_parts::{duration, instant, status_class};
+use super::report_sections::{duration, instant, status_class};
 use super::setup::Setup;
 use super::write_up_format::{
-    Answer, Interaction, KeptBody, Mutation, Origin, SentBody, SentParameter, SentRequest, Sequence, TestCase, WriteUp,
+    Answer, Interaction, KeptBody, Mutation, Origin, SentBody, SentParameter, SentRequest, Sequence, StoredTestCase,
+    TestCase, WriteUp,
 };
 use crate::coverage::Root;
 use crate::exchange::{Exchange, Headers, Intent, Redactor, Stage};
@@ -45,7 +46,7 @@ pub(super) fn write_up(setup: &Setup, fault: &Fault, draft: &Draft, exchange: &E
         status: report.status,
         status_class: status_class(report.status.map(|status| status / 100)),
         interaction: Interaction {
-            test_case: test_case(setup, id.clone(), draft, &redactor),
+            test_case: StoredTestCase::Whole(Box::new(test_case(setup, id.clone(), draft, &redactor))),
             id,
             sent_at: instant(exchange.sent_at),
             elapsed: duration(exchange.elapsed),

@@ -1,10 +1,10 @@
-//! An entry of `findings` in `report.json`. Only the values that were sent have no type of ours.
+//! The types of one entry of `findings` in `report.json`.
 
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::report_parts::Category;
+use super::report_sections::Category;
 use crate::exchange::Headers;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -28,7 +28,7 @@ pub struct Interaction {
     pub id: String,
     pub sent_at: Timestamp,
     pub elapsed: SignedDuration,
-    pub test_case: TestCase,
+    pub test_case: StoredTestCase,
     pub request: SentRequest,
     pub outcome: Answer,
 }
@@ -106,6 +106,14 @@ pub struct KeptBody {
     pub base64: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub wire_length: Option<usize>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum StoredTestCase {
+    Whole(Box<TestCase>),
+    /// Earlier releases masked a secret such as `operator` in the keys too. Such an entry is carried along as it is.
+    Masked(Value),
 }
 
 /// Where a value came from.

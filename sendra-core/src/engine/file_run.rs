@@ -79,6 +79,8 @@ pub(crate) struct FileRun<'a> {
     succeeded: Vec<&'a str>,
     /// The step or login whose refusal leaves the rest untestable.
     pub blocked_by: Option<String>,
+    /// Why none of its requests can be judged, and so none is sent.
+    pub flaw: Option<String>,
     /// It was blocked before its first step.
     pub lacks_login: bool,
     /// The file was saved for one fault, and no other counts.
@@ -109,6 +111,7 @@ impl<'a> FileRun<'a> {
             history,
             succeeded,
             blocked_by: None,
+            flaw: None,
             lacks_login: false,
             is_saved_fault,
             started: false,
@@ -185,6 +188,9 @@ impl<'a> FileRun<'a> {
     fn obstacle(&mut self, written: &Request, is_teardown: bool, result: &mut StepResult) -> Option<Stopped> {
         if let Some(reason) = &written.skip {
             return Some(Stopped::Skipped(reason.clone()));
+        }
+        if let Some(flaw) = &self.flaw {
+            return Some(Stopped::Failed(flaw.clone()));
         }
         if is_teardown {
             let is_deleted = written.is_generated() && self.created.is_deleted(written);
@@ -452,9 +458,32 @@ impl<'a> FileRun<'a> {
             (!request.capture.is_empty() && (response.is_some() || result.unsent.is_some())).then_some(captured);
     }
 
-    /// Notes the secrets of the file's variables, without sending anything.
+    /// Notes the secrets that the file, its row and its requests hold, without sending anything.
     pub fn note_secrets(mut self) {
+        const MAX_FILE_BYTES: u64 = 1 << 20;
+        let (file, folder, secrets) = (self.source.file, self.source.folder, &self.sender.secrets);
+        self.scope.base_url = Some("http://localhost");
         self.start();
+        for name in file.steps().flat_map(|step| step.capture.keys()) {
+            // Too short to be taken for a secret, and nothing that a real one would be spelt with.
+            self.scope.own.entry(name.clone()).or_insert(Variable::Text("^".into()));
+        }
+        for mut request in file.steps().filter(|step| !step.is_generated()).cloned() {
+            // An upload is not worth reading twice.
+            request.multipart.retain(|part| part.path.is_none());
+            request
+                .body_file
+                .take_if(|path| folder.join(path).metadata().is_ok_and(|found| found.len() > MAX_FILE_BYTES));
+            // A request that cannot be made fails when its turn comes.
+            if self.scope.render_request(&mut request).is_ok()
+                && let Ok(prepared) = request.prepare(folder, secrets)
+            {
+                secrets.add_named(named::in_request(&prepared));
+                for secret in request.auth.iter().flat_map(crate::request::Auth::secrets) {
+                    secrets.add(&secret.0);
+                }
+            }
+        }
     }
 
     pub fn is_accepting(&self) -> bool {

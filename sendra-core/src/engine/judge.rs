@@ -41,27 +41,29 @@ pub(crate) struct Judged {
 
 /// Adds an exchange to the API's coverage, and runs the fault checks on it.
 pub(crate) fn judge(api: &Api, options: &Options, exchange: &Exchange, occasion: Occasion) -> Judged {
-    let unchecked = || Judged { unjudged: vec![(0, "noOperation")], ..Judged::default() };
     let Some(operation) = occasion.operation else {
         api.record(exchange);
-        return unchecked();
+        return Judged { unjudged: vec![(0, "noOperation")], ..Judged::default() };
     };
-    // After a redirect, the reply is another URL's.
-    if exchange.response().is_some_and(|response| !response.redirects.is_empty()) {
-        return unchecked();
-    }
+    let is_redirected = exchange.response().is_some_and(|response| !response.redirects.is_empty());
     let subject = Subject::new(&api.document, operation, exchange).in_series(occasion.user, occasion.earlier);
-    if exchange.request.method == operation.method {
+    if !is_redirected && exchange.request.method == operation.method {
         api.coverage.record_for(&api.document, operation, exchange, subject.inputs());
     }
     let checks = &options.settings.checks;
-    let judgement = checks.judge(&subject, occasion.saved_for);
+    let mut judgement = checks.judge(&subject, occasion.saved_for);
+    // The reply is another URL's, which this operation does not describe. A crash is one wherever it happens.
+    if is_redirected {
+        judgement.faults.retain(|fault| fault.kind.is_server_failure());
+        judgement.unjudged = vec![(0, "redirected")];
+    }
+    let is_checked = !is_redirected || !judgement.faults.is_empty();
     let rate = |fault: Fault| {
         let is_known = options.baseline.knows(&operation.name, fault.kind.code, &fault.cause);
         let counts = checks.fails(fault.kind.severity) || occasion.saved_for == Some(fault.kind.code);
         RatedFault { fails: counts && !is_known, is_known, fault }
     };
-    Judged { faults: judgement.faults.into_iter().map(rate).collect(), unjudged: judgement.unjudged, is_checked: true }
+    Judged { faults: judgement.faults.into_iter().map(rate).collect(), unjudged: judgement.unjudged, is_checked }
 }
 
 impl RatedFault {

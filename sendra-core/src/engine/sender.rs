@@ -158,6 +158,9 @@ impl Sender {
             }
         };
         let Some(Auth::Oauth(oauth)) = auth else { return Ok(credentials) };
+        for secret in oauth.client_secret.iter().chain(&oauth.password) {
+            self.secrets.add(&secret.0);
+        }
         let lease = self.tokens.lease(&oauth);
         let granted = lease.get(|| {
             if self.options.dry_run {

@@ -76,7 +76,7 @@ impl Finding {
 }
 
 /// Each reason for not judging, with its explanation.
-pub const REASONS: [(&str, &str); 13] = [
+pub const REASONS: [(&str, &str); 14] = [
     ("noShapeDeclared", "the document gives no schema for the reply"),
     ("shapeUnusable", "the schema cannot be reached or checked"),
     ("notJson", "the reply is not JSON"),
@@ -88,6 +88,7 @@ pub const REASONS: [(&str, &str); 13] = [
     ("inconclusive", "the refusal was about credentials or rate, not about the data"),
     ("noLongerInvalid", "as it was sent, the request breaks nothing in the document"),
     ("noOperation", "the request matches no operation of the document"),
+    ("redirected", "the reply is that of another URL, after a redirect, and only a crash counts there"),
     ("prerequisiteRefused", "the API refused to create what the case needs"),
     ("notConfirmed", "a fault was suspected in a series, and did not come back when it was replayed alone"),
 ];

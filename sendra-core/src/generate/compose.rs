@@ -126,7 +126,7 @@ impl Composer<'_> {
 }
 
 /// The statuses that would be a fault.
-fn forbidding(draft: &Draft) -> Assertions {
+fn fault_status_assertions(draft: &Draft) -> Assertions {
     let classes =
         if matches!(draft.intent, Intent::Broken(_)) && draft.series.is_none() { vec![2, 5] } else { vec![5] };
     Assertions {
@@ -173,7 +173,7 @@ pub(crate) fn compose(
         if !is_judged {
             (contract.meant, contract.breaks) = (Some(Meant::ToPrepare), None);
         }
-        request.assertions = (is_judged && fault.is_none()).then(|| forbidding(&step.draft).into());
+        request.assertions = (is_judged && fault.is_none()).then(|| fault_status_assertions(&step.draft).into());
         let undo = step.undo.get().and_then(|undo| composer.request(undo, &undo.remark));
         teardown.extend(undo.map(|undo| Request { needs: request.name.iter().cloned().collect(), ..undo }));
         requests.push((step.serial, request));

@@ -1,4 +1,4 @@
-//! What a generator is told beside the document.
+//! What a generator is told beside the document: the plan, dictionaries, settings, reserved inputs and seed.
 
 use super::dictionary::Dictionaries;
 use super::plan::Plan;

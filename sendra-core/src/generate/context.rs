@@ -17,5 +17,5 @@ pub(crate) struct Context<'a> {
     pub pool: Option<&'a Mutex<ValuePool>>,
     pub hints: Option<Arc<ErrorHints>>,
     /// The chance of each optional input.
-    pub fullness: f64,
+    pub optional_chance: f64,
 }

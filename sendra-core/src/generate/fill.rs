@@ -47,7 +47,7 @@ pub(super) fn with_maker<T>(
     };
     let (schema, as_text) = input::schema_of(operation, root, media);
     let mut maker = Maker::new(&generator.document.schemas, &mut context.rng, &mut picker);
-    (maker.fullness, maker.as_text) = (context.fullness, as_text);
+    (maker.optional_chance, maker.as_text) = (context.optional_chance, as_text);
     let result = work(&mut maker, schema);
     draft.links.append(&mut picker.links);
     draft.origins.extend(picker.origin.map(|origin| (root, origin)));
@@ -55,7 +55,7 @@ pub(super) fn with_maker<T>(
 }
 
 /// Makes sure that a draft has a value at an input, and gives the path to it.
-pub(super) fn reach(
+pub(super) fn ensure_value_at(
     generator: &Generator,
     draft: &mut Draft,
     input: &Input,

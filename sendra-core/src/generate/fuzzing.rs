@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::fuzz_values::{FuzzEntry, LIST, Medium};
 use super::input::Input;
-use super::{Context, Draft, FuzzValue, Generator, fill, targets, wire};
+use super::{Context, Draft, FuzzValue, Generator, aim, fill, wire};
 use crate::exchange::Intent;
 use crate::exchange::media::Syntax;
 use crate::openapi::{Location, Operation, RAW};
@@ -70,15 +70,15 @@ pub(crate) fn draw_value(
     is_new: &dyn Fn(usize, FuzzValue) -> bool,
     rng: &mut Rng,
 ) -> Option<(usize, FuzzValue)> {
-    let layout = generator.layout(operation);
+    let analysis = generator.analysis(operation);
     (0..4).find_map(|_| {
-        let input = *layout.places.get((rng.random::<f64>().powf(1.5) * layout.places.len() as f64) as usize)?;
+        let input = *analysis.places.get((rng.random::<f64>().powf(1.5) * analysis.places.len() as f64) as usize)?;
         Some((
             input,
             draw(
                 generator,
                 operation,
-                &layout.inputs[input],
+                &analysis.inputs[input],
                 only_valid,
                 &|fuzz_value| is_new(input, fuzz_value),
                 rng,
@@ -93,12 +93,12 @@ pub(crate) fn places_for<'a>(
     operation: &'a Operation,
     fuzz_value: FuzzValue,
 ) -> impl Iterator<Item = (usize, &'a str)> {
-    let layout = generator.layout(operation);
-    layout
+    let analysis = generator.analysis(operation);
+    analysis
         .places
         .iter()
-        .filter(move |&&input| suits(generator, operation, &layout.inputs[input], &LIST[fuzz_value.0]))
-        .map(|&input| (input, layout.inputs[input].name.as_str()))
+        .filter(move |&&input| suits(generator, operation, &analysis.inputs[input], &LIST[fuzz_value.0]))
+        .map(|&input| (input, analysis.inputs[input].name.as_str()))
 }
 
 /// `base` with one fuzz value in each of these places, or in as many as can be reached and sent.
@@ -108,12 +108,12 @@ pub(crate) fn with_values(
     fuzz_values: &[(usize, FuzzValue)],
     context: &mut Context,
 ) -> Option<Draft> {
-    let inputs = &generator.layout(generator.operation(base.operation)).inputs;
+    let inputs = &generator.analysis(generator.operation(base.operation)).inputs;
     let mut draft = Draft { intent: Intent::Pushing, ..base.clone() };
     let reached: Vec<_> = fuzz_values
         .iter()
         .filter_map(|&(input, fuzz_value)| {
-            Some((&inputs[input], fuzz_value, fill::reach(generator, &mut draft, &inputs[input], context)?))
+            Some((&inputs[input], fuzz_value, fill::ensure_value_at(generator, &mut draft, &inputs[input], context)?))
         })
         .collect();
     for (input, fuzz_value, path) in reached {
@@ -123,8 +123,8 @@ pub(crate) fn with_values(
             .as_str()
             .filter(|text| !text.starts_with(RAW))
             .map(|text| format!("{}{text}", crate::schema::word(&mut context.rng)).into());
-        if targets::put(generator, &mut draft, input, path.clone(), value.clone())
-            .or_else(|| targets::put(generator, &mut draft, input, path, disguised?))
+        if aim::put(generator, &mut draft, input, path.clone(), value.clone())
+            .or_else(|| aim::put(generator, &mut draft, input, path, disguised?))
             .is_some()
         {
             draft.remark = if draft.remark.is_empty() {
@@ -146,7 +146,7 @@ pub(crate) fn draw_for_many_inputs(
     rng: &mut Rng,
 ) -> Vec<(usize, FuzzValue)> {
     const MAX_PLACES: usize = 6;
-    let inputs = &generator.layout(operation).inputs;
+    let inputs = &generator.analysis(operation).inputs;
     let is_free = |input: &Input| {
         input.parameter(operation).is_none_or(|parameter| parameter.location != Location::Path)
             && input.site.depth() + usize::from(input.root != crate::coverage::Root::Body) > 0

@@ -8,9 +8,9 @@ use rand::SeedableRng;
 use super::config::GeneratorConfig;
 use super::dictionary;
 use super::draft::Draft;
-use super::layout::Layout;
+use super::hazards::Hazard;
+use super::operation_analysis::OperationAnalysis;
 use super::ownership::Ownership;
-use super::safety::Hazard;
 use crate::Result;
 use crate::openapi::{Document, Impact, Operation};
 use crate::schema::Rng;
@@ -23,7 +23,7 @@ pub struct Generator {
     pub warnings: Vec<String>,
     /// For each operation, the dictionary entries that apply.
     pub(super) entries: Vec<Vec<dictionary::DictionaryEntry>>,
-    pub(super) layouts: Vec<OnceLock<Layout>>,
+    pub(super) analyses: Vec<OnceLock<OperationAnalysis>>,
     pub(super) simulated: Vec<OnceLock<serde_json::Value>>,
 }
 
@@ -38,7 +38,7 @@ impl Generator {
             config,
             warnings,
             entries,
-            layouts: (0..count).map(|_| OnceLock::new()).collect(),
+            analyses: (0..count).map(|_| OnceLock::new()).collect(),
             simulated: (0..count).map(|_| OnceLock::new()).collect(),
         })
     }
@@ -60,7 +60,7 @@ impl Generator {
 
     /// Whether a draft leaves alone all that was there before the run.
     pub(crate) fn spares_existing_data(&self, draft: &Draft) -> bool {
-        draft.is_probe() || self.ownership(self.operation(draft.operation)).is_kept_by(draft)
+        draft.is_probe() || self.ownership(self.operation(draft.operation)).allows(draft)
     }
 
     pub(super) fn has_entry(&self, operation: &Operation, place: &str) -> bool {
@@ -72,9 +72,9 @@ impl Generator {
         matches!(self.ownership(operation).impact, Impact::ChangesByPath | Impact::ChangesByInputs)
     }
 
-    pub(crate) fn layout(&self, operation: &Operation) -> &Layout {
-        let new = || Layout::new(&self.document, &self.config, operation, &self.ownership(operation));
-        self.layouts[operation.index].get_or_init(new)
+    pub(crate) fn analysis(&self, operation: &Operation) -> &OperationAnalysis {
+        let new = || OperationAnalysis::new(&self.document, &self.config, operation, &self.ownership(operation));
+        self.analyses[operation.index].get_or_init(new)
     }
 
     /// Why an operation is not sent, if so.
@@ -89,7 +89,7 @@ impl Generator {
         let ownership = self.ownership(operation);
         let is_unbounded = ownership.impact == Impact::ChangesByInputs
             && !ownership.is_singleton_in_dictionary()
-            && self.layout(operation).selector.is_none();
+            && self.analysis(operation).selector.is_none();
         is_unbounded.then_some(Hazard::ChangesExistingData)
     }
 

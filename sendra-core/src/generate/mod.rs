@@ -4,38 +4,39 @@
 //! A campaign sends drafts as it makes them. [`Generator::suite`] cannot see replies, so it simulates them from the
 //! document, and writes each draft with what it links to as a request file.
 
+pub(crate) mod aim;
 pub(crate) mod compose;
 mod config;
 mod consumer;
 mod context;
+#[cfg(test)]
+mod cross_check_tests;
 mod dictionary;
 mod draft;
 mod error_hints;
+pub(crate) mod extract_values;
 pub(crate) mod fill;
 mod folder;
 mod fuzz_values;
 pub(crate) mod fuzzing;
 mod generator;
 mod guess;
+mod hazards;
 mod input;
-mod layout;
+mod input_roles;
 mod mutations;
 pub(crate) mod nominal;
 mod observation;
-pub(crate) mod observe;
-#[cfg(test)]
-mod oracle;
+mod operation_analysis;
 mod ownership;
 mod path_values;
 mod plan;
 pub(crate) mod prerequisites;
 mod producers;
-mod safety;
 pub(crate) mod sequences;
 mod simulate;
 mod suite;
 mod target;
-pub(crate) mod targets;
 pub(crate) mod undo;
 mod value_pool;
 mod value_sources;
@@ -49,10 +50,10 @@ pub(crate) use error_hints::ErrorHints;
 pub use folder::{Folder, Written};
 pub(crate) use fuzz_values::FuzzValue;
 pub use generator::Generator;
+pub(crate) use hazards::{Hazard, NOTHING_OF_ITS_OWN};
 pub(crate) use observation::Observation;
 pub(crate) use plan::Sources;
 pub use plan::{BUILT_IN_PLAN, Plan, StrategyKind};
-pub(crate) use safety::{Hazard, NOTHING_OF_ITS_OWN};
 pub(crate) use sequences::Series;
 pub use suite::{Case, Cases};
 pub(crate) use target::Target;

@@ -38,12 +38,12 @@ pub(super) fn generate_in(
     context: &mut Context,
 ) -> Result<Draft, String> {
     const ATTEMPTS: usize = 5;
-    let (mut cause, fullness) = (String::new(), context.fullness);
+    let (mut cause, optional_chance) = (String::new(), context.optional_chance);
     let mut address = given;
     for attempt in 1..=ATTEMPTS {
-        context.fullness = if attempt > 2 { 0.0 } else { fullness };
+        context.optional_chance = if attempt > 2 { 0.0 } else { optional_chance };
         let built = build(generator, operation, address.clone(), context, attempt == ATTEMPTS);
-        context.fullness = fullness;
+        context.optional_chance = optional_chance;
         match built {
             Ok(draft) if wire::request(&generator.document, &draft, "").is_none() => {
                 cause = "HTTP cannot carry the values that its parameters need".into();
@@ -71,7 +71,8 @@ fn build(
     context: &mut Context,
     lenient: bool,
 ) -> Result<Draft, String> {
-    let (layout, intent) = (generator.layout(operation), if lenient { Intent::Pushing } else { Intent::Acceptable });
+    let (analysis, intent) =
+        (generator.analysis(operation), if lenient { Intent::Pushing } else { Intent::Acceptable });
     let mut draft = Draft {
         operation: operation.index,
         parameters: vec![None; operation.parameters.len()],
@@ -79,14 +80,14 @@ fn build(
         ..Draft::default()
     };
     set_address(&mut draft, address);
-    for (index, parameter) in operation.parameters.iter().enumerate().filter(|(index, _)| !layout.reserved[*index]) {
+    for (index, parameter) in operation.parameters.iter().enumerate().filter(|(index, _)| !analysis.reserved[*index]) {
         let advice = context
             .hints
             .as_ref()
             .and_then(|hints| hints.should_send(&parameter.name, &mut context.rng))
             .or(generator.has_entry(operation, &parameter.name).then(|| context.rng.random()).filter(|wanted| *wanted));
         if draft.parameters[index].is_none()
-            && (parameter.required || advice.unwrap_or_else(|| context.rng.random_bool(context.fullness)))
+            && (parameter.required || advice.unwrap_or_else(|| context.rng.random_bool(context.optional_chance)))
         {
             draft.parameters[index] =
                 with_maker(generator, &mut draft, Root::Parameter(index), 0, context, |maker, schema| {
@@ -99,9 +100,9 @@ fn build(
         }
     }
     if input::sends_body(operation)
-        && (operation.body_required || context.fullness == 0.0 || context.rng.random_ratio(19, 20))
+        && (operation.body_required || context.optional_chance == 0.0 || context.rng.random_ratio(19, 20))
     {
-        let media = if context.fullness > 0.0 && context.rng.random_ratio(1, 8) {
+        let media = if context.optional_chance > 0.0 && context.rng.random_ratio(1, 8) {
             context.rng.random_range(0..operation.bodies.len())
         } else {
             0
@@ -115,14 +116,14 @@ fn build(
             return Err("no value keeps the schema of its body, or it requires itself without end".into());
         }
     }
-    if let Some(input) = layout.selector {
-        fill::reach(generator, &mut draft, &layout.inputs[input], context);
+    if let Some(input) = analysis.selector {
+        fill::ensure_value_at(generator, &mut draft, &analysis.inputs[input], context);
     }
-    draft.accept = layout
+    draft.accept = analysis
         .accepts
         .first()
         .filter(|_| context.rng.random_ratio(3, 4))
-        .or_else(|| layout.accepts.choose(&mut context.rng))
+        .or_else(|| analysis.accepts.choose(&mut context.rng))
         .cloned();
     draft.drop_stale_links();
     Ok(draft)

@@ -1,4 +1,4 @@
-//! A value that a request or its reply showed, with the place where it was seen.
+//! The type of one value that `extract_values` found, with the place where it was seen.
 
 use std::sync::Arc;
 

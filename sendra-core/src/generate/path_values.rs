@@ -32,7 +32,7 @@ pub(super) fn recall_address(
 ) {
     let Some(pool) = context.pool else { return };
     let (consumers, resource) =
-        (&generator.layout(operation).path_consumers, generator.document.resource(operation.index));
+        (&generator.analysis(operation).path_consumers, generator.document.resource(operation.index));
     for index in (0..consumers.len()).rev() {
         let is_own_resource = index + 1 == consumers.len() && resource.is_item();
         // A POST to a resource's own path creates it, and a PUT may.
@@ -55,7 +55,7 @@ pub(super) fn recall_address(
                 fits: &|value| fits_path(generator, operation, index, value),
                 scope: &scope,
                 only_ours,
-                disturbs: is_own_resource && !operation.is_safe(),
+                may_change_resource: is_own_resource && !operation.is_safe(),
             };
             pool.lock().recall(&query, &mut context.rng)
         };
@@ -94,7 +94,7 @@ pub(super) fn scope_of(
     address: &PathValues,
 ) -> Vec<super::observation::Argument> {
     let filled = generator
-        .layout(operation)
+        .analysis(operation)
         .path_consumers
         .iter()
         .zip(address)
@@ -116,7 +116,7 @@ fn fill(
     index: usize,
     observation: &Observation,
 ) {
-    let consumers = &generator.layout(operation).path_consumers;
+    let consumers = &generator.analysis(operation).path_consumers;
     for earlier in (0..index).filter(|&earlier| address[earlier].is_none()).collect::<Vec<_>>() {
         let (consumer, fits) = (&consumers[earlier], |value: &Value| fits_path(generator, operation, earlier, value));
         let same_shape = observation.scope.iter().find(|argument| Some(&argument.shape) == consumer.shape.as_ref());
@@ -145,7 +145,7 @@ pub(super) fn locate(
     observations: &[Observation],
     pool: Option<&Mutex<ValuePool>>,
 ) -> Option<PathValues> {
-    let consumers = &generator.layout(operation).path_consumers;
+    let consumers = &generator.analysis(operation).path_consumers;
     let index = consumers.iter().position(|consumer| consumer.shape.as_deref() == Some(item))?;
     let rate = |seen: &'_ Observation| {
         let affinity = consumers[index].affinity(&seen.label).0;

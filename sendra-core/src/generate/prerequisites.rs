@@ -14,7 +14,7 @@ pub(super) fn context_with_prerequisites<'a>(
     sources: &'a Sources,
     pool: &'a Mutex<ValuePool>,
 ) -> Context<'a> {
-    let mut context = Context { rng, sources, pool: Some(pool), hints: None, fullness: 0.0 };
+    let mut context = Context { rng, sources, pool: Some(pool), hints: None, optional_chance: 0.0 };
     simulate_prerequisites(generator, operation, pool, &mut context, &mut vec![]);
     context
 }
@@ -47,7 +47,7 @@ fn simulate_prerequisites(
 ) {
     const MAX_STEPS: usize = 8;
     chain.push(operation.index);
-    for creator in generator.layout(operation).creators.iter().map(|&index| generator.operation(index)) {
+    for creator in generator.analysis(operation).creators.iter().map(|&index| generator.operation(index)) {
         if chain.len() <= MAX_STEPS && !chain.contains(&creator.index) {
             simulate_prerequisites(generator, creator, pool, context, chain);
             let mut address = vec![None; creator.path_parameters().len()];

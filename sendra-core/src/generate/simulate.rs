@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::{Context, Draft, Generator, Observation, Step, observe, undo};
+use super::{Context, Draft, Generator, Observation, Step, extract_values, undo};
 use crate::exchange::Headers;
 use crate::openapi::{LinkSource, Operation};
 use crate::resources::{identifier, is_envelope_key, is_id, kind, plain, split_name};
@@ -121,7 +121,7 @@ pub(super) fn simulate(generator: &Generator, draft: Draft, context: &mut Contex
     let operation = generator.operation(draft.operation);
     let status = [201, 202].into_iter().find(|status| operation.names_status(*status)).unwrap_or(200);
     // Only an invented name makes a write to a resource's own path a creation for certain.
-    let created = observe::has_created(
+    let created = extract_values::has_created(
         &generator.document,
         &draft,
         if generator.document.resource(operation.index).is_item() { 200 } else { status },
@@ -142,7 +142,7 @@ pub(super) fn simulate(generator: &Generator, draft: Draft, context: &mut Contex
                 headers.set_default(name, &crate::text::json::text(&value));
             }
         }
-        observe::observe(
+        extract_values::observe(
             &generator.document,
             &step,
             (!has_location).then(|| simulated_reply(generator, operation)),

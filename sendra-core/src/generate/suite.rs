@@ -7,8 +7,8 @@ use rand::RngExt;
 
 use super::plan::Strategy;
 use super::{
-    Context, Draft, Folder, Generator, NOTHING_OF_ITS_OWN, StrategyKind, Target, ValuePool, compose, fuzzing, nominal,
-    prerequisites, sequences, simulate, targets, wire,
+    Context, Draft, Folder, Generator, NOTHING_OF_ITS_OWN, StrategyKind, Target, ValuePool, aim, compose, fuzzing,
+    nominal, prerequisites, sequences, simulate, wire,
 };
 use crate::coverage::Coverage;
 use crate::exchange::{Intent, Prepared};
@@ -49,13 +49,13 @@ struct CaseWriter<'a> {
 
 impl Generator {
     /// The planned operations that are kept from existing data and cannot do their work in a suite, each with the reason.
-    pub fn limited(&self) -> Vec<(&str, &'static str)> {
+    pub fn limited_by_safety(&self) -> Vec<(&str, &'static str)> {
         let reason = |operation: &Operation| {
             if let Some(hazard) = self.hazard(operation, true) {
                 Some(hazard.reason())
             } else {
                 let has_nothing = self.is_kept_to_own_data(operation)
-                    && self.layout(operation).creators.is_empty()
+                    && self.analysis(operation).creators.is_empty()
                     && self.entries[operation.index].is_empty();
                 let creates_its_own = self.document.family(operation.index).is_some()
                     && self.document.resource(operation.index).is_item();
@@ -165,15 +165,15 @@ impl CaseWriter<'_> {
         only_gaps: bool,
     ) -> Result<(), String> {
         let (generator, operation) = (self.generator, self.operation);
-        let layout = generator.layout(operation);
+        let analysis = generator.analysis(operation);
         let series = sequences::series_for(generator, operation.index, 0)
             .into_iter()
             // Where ids are given out again, a second deletion would hit another case's resource.
             .filter(|series| series.follows_creation && series.name != "deleteTwice")
             .collect::<Vec<_>>();
         let targets: &[Target] = match strategy.kind {
-            StrategyKind::Nominal => &layout.valid_targets,
-            StrategyKind::Mutation => &layout.invalid_targets,
+            StrategyKind::Nominal => &analysis.valid_targets,
+            StrategyKind::Mutation => &analysis.invalid_targets,
             _ => &[],
         };
         let planned = match strategy.kind {
@@ -196,7 +196,7 @@ impl CaseWriter<'_> {
                 .copied();
             let is_done = match target {
                 Some(target) => {
-                    targets::is_covered(generator, operation, target, self.covered).unwrap_or(only_gaps)
+                    aim::is_covered(generator, operation, target, self.covered).unwrap_or(only_gaps)
                         && (quota.is_none() || strategy.kind == StrategyKind::Nominal && !target.is_listed_value())
                 }
                 None if strategy.kind == StrategyKind::Sequences => only_gaps && self.covered.has_flows(operation),
@@ -215,18 +215,17 @@ impl CaseWriter<'_> {
             );
             let by_weight = strategy.sources.clone().observing();
             if number >= planned || strategy.kind == StrategyKind::Sequences {
-                (context.sources, context.fullness) =
+                (context.sources, context.optional_chance) =
                     (&by_weight, if strategy.kind == StrategyKind::Nominal { context.rng.random() } else { 0.0 });
             }
             let base = nominal::generate(generator, operation, &mut context)?;
             let draft = match strategy.kind {
-                StrategyKind::Nominal => target.map_or(Some(self.plain(&base, number)), |target| {
-                    targets::aim(generator, &base, target, &mut context)
-                }),
+                StrategyKind::Nominal => target
+                    .map_or(Some(self.plain(&base, number)), |target| aim::at(generator, &base, target, &mut context)),
                 StrategyKind::Mutation if !matches!(base.intent, Intent::Acceptable) => None,
                 StrategyKind::Mutation => targets
                     .get(number % targets.len().max(1))
-                    .and_then(|&target| targets::aim(generator, &base, target, &mut context)),
+                    .and_then(|&target| aim::at(generator, &base, target, &mut context)),
                 StrategyKind::Fuzzing => fuzzing::fuzz(generator, &base, &mut context),
                 StrategyKind::Sequences => {
                     series.get(number).and_then(|&series| self.series(series, base, &mut context))

@@ -15,9 +15,9 @@ pub(crate) fn plan_undo(
     let family = generator.document.family(step.draft.operation).filter(|_| step.created)?;
     let delete = Some(generator.operation(family.delete?)).filter(|delete| generator.is_planned(delete))?;
     let address = path_values::locate(generator, delete, &family.item, observations, context.pool)?;
-    let fullness = std::mem::take(&mut context.fullness);
+    let optional_chance = std::mem::take(&mut context.optional_chance);
     let undo = nominal::generate_at(generator, delete, address, context);
-    context.fullness = fullness;
+    context.optional_chance = optional_chance;
     let mut undo = Draft { intent: Intent::Unknown, remark: "cleans up".into(), ..undo.ok()? };
     for link in undo.links.iter_mut().filter(|link| link.known.serial == step.serial) {
         link.known.source = None;

@@ -66,7 +66,7 @@ pub(super) struct Query<'a> {
     /// It must be something that the run created, or lie under such a resource.
     pub only_ours: bool,
     /// The request may spoil the resource, so it takes the newest and leaves the proven ones.
-    pub disturbs: bool,
+    pub may_change_resource: bool,
 }
 
 /// The value in the type that the place takes, if it has one.
@@ -275,7 +275,7 @@ fn pick<'a>(bucket: &'a VecDeque<Observation>, query: &Query, rng: &mut Rng) -> 
         |seen: &Observation| !query.only_ours || is_ours(seen, query.consumer) || is_inside_ours(seen, query.consumer);
     let usable: Vec<_> =
         bucket.iter().filter(|seen| seen.known.is_alive() && agrees(seen) && is_allowed(seen)).collect();
-    if query.disturbs {
+    if query.may_change_resource {
         return usable.iter().rev().take(usable.len().div_ceil(2)).min_by_key(|seen| score(seen).max(0)).copied();
     }
     // The best of a few: requests gather on the resources that work, and so do their children.

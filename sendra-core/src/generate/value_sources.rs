@@ -72,14 +72,14 @@ impl<'a> ValuePicker<'a> {
             }
             // A name that is taken is a conflict at best, whatever the settings.
             _ if conduct.impact != crate::openapi::Impact::Reads && self.is_own_identifier(path) => true,
-            _ => ownership.restricts(self.root, path, false),
+            _ => ownership.roles().restricts(self.root, path, false),
         }
     }
 
     /// Whether it is the id or name of the very resource that is sent.
     fn is_own_identifier(&self, path: &[Key]) -> bool {
         let is_top = path.iter().rev().skip(1).all(|key| key.name().is_none_or(is_envelope_key));
-        let role = self.generator.ownership(self.operation).role_at(self.root, path);
+        let role = self.generator.ownership(self.operation).roles().role_at(self.root, path);
         let is_bare =
             path.last().and_then(Key::name).is_some_and(|name| identifier(&crate::resources::plain(name)).is_some());
         role == Some(Role::Name) || (role == Some(Role::Target) && is_top && is_bare)
@@ -120,7 +120,7 @@ impl<'a> ValuePicker<'a> {
             fits: place.fits,
             scope: self.scope,
             only_ours: place.is_identity,
-            disturbs: false,
+            may_change_resource: false,
         };
         let mut pool = self.pool?.lock();
         let tries_any_value = self.hints.is_some_and(|hints| hints.tries_any_value) && rng.random();

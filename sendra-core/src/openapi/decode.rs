@@ -195,7 +195,9 @@ impl Parameter {
                 parts().collect()
             };
             let members = parts
-                .chunks_exact(2)
+                .as_chunks::<2>()
+                .0
+                .iter()
                 .map(|pair| (pair[0].clone(), scalar(schemas, schemas.member(self.schema, &pair[0]), &pair[1])));
             all.extend((parts.len() % 2 == 0).then(|| Value::Object(members.collect())));
         }

@@ -19,7 +19,8 @@ pub use outcome::{
     AssertionsReport, CaptureFailure, Captured, Outcome, RequestReport, ResponseReport, ScriptResult, SnapshotResult,
     Verdict,
 };
-pub use reach::Reached;
+pub(crate) use reach::Reach;
+pub use reach::{Reached, Shortfall};
 pub use run::{Refused, RunReport, Sharding, Summary};
 pub use shard::Shard;
 pub use stored::Stored;

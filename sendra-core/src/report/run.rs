@@ -94,7 +94,7 @@ impl Summary {
         } else if summary.total > 0 && summary.passed + summary.failed + summary.no_response == 0 {
             Some("no request has a check; add `assertions`, or give --spec a document that has their paths")
         } else {
-            reached.shortfall().filter(|_| summary.failed == 0)
+            reached.shortfall().filter(|_| summary.failed == 0).map(super::Shortfall::reason)
         };
         summary.tested_nothing = reason.map(str::to_owned);
         summary

@@ -36,7 +36,7 @@ fn table(text: &str) -> Result<Vec<Row>> {
     let header = text.split(['\n', '\r']).find(|line| !is_blank(line)).unwrap_or_default();
     let unquoted: String = header.split('"').step_by(2).collect();
     let separator = named
-        .or([b'|', b'\t', b';', b','].into_iter().max_by_key(|mark| unquoted.matches(char::from(*mark)).count()))
+        .or(b"|\t;,".iter().copied().max_by_key(|mark| unquoted.matches(char::from(*mark)).count()))
         .unwrap_or(b',');
     // The reader lets an open quote swallow the rest of the file. It then swallows this last row too.
     let marked = format!("{text}\n\0");

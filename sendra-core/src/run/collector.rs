@@ -7,9 +7,9 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::event::{Event, FileReport, Sink};
 use super::load::Loaded;
-use super::snapshots;
 use super::snapshots::Proposal;
 use super::suite::Suite;
+use super::{late_secrets, snapshots};
 use crate::engine::{Sender, StepResult, Twice, publish};
 use crate::exchange::{Exchange, GrowingRedactor, Redactor};
 use crate::report::{Refused, RunReport, Sharding, Unjudged};
@@ -39,6 +39,7 @@ pub(super) struct Batch<'a> {
     /// Sorts it among the batches of an unsharded run.
     pub order: String,
     pub results: Vec<StepResult>,
+    pub captures_a_secret: bool,
 }
 
 struct Redactors {
@@ -65,7 +66,7 @@ pub(super) struct Collector<'a> {
     /// By number, the batches that wait for an earlier one.
     waiting: BTreeMap<usize, Batch<'a>>,
     next: usize,
-    /// How many files that capture a secret have yet to end. Any other file's reply may hold that secret.
+    /// How many batches that capture a secret have yet to come.
     pub secrets_to_come: usize,
     /// Batches for the report, which are masked at the end, when every secret is known.
     held: Vec<Batch<'a>>,
@@ -113,21 +114,31 @@ impl<'a> Collector<'a> {
         Redactors { shown: self.sender.redactor(), written, stored: is_accepting.then_some(stored) }
     }
 
-    pub fn refuse(&mut self, mut refused: Refused) {
-        self.redactors_for_showing().shown.text(&mut refused.error);
-        self.sink.event(Event::Refused(&refused));
+    pub fn refuse(&mut self, refused: Refused) {
+        let error = self.redactors_for_showing().shown.masked(&refused.error);
+        self.sink.event(Event::Refused(&Refused { error, ..refused.clone() }));
         self.run.report.refused.push(refused);
     }
 
     /// Batches are numbered from 0, in the order of the report.
     pub fn add(&mut self, number: usize, batch: Batch<'a>) {
+        self.secrets_to_come -= usize::from(batch.captures_a_secret);
         self.waiting.insert(number, batch);
-        while self.secrets_to_come == 0
+        while self.waiting.get(&self.next).is_some_and(|batch| self.is_safe_to_show(batch))
             && let Some(batch) = self.waiting.remove(&self.next)
         {
             self.next += 1;
             self.release(batch);
         }
+    }
+
+    fn is_safe_to_show(&self, batch: &Batch) -> bool {
+        if self.secrets_to_come == 0 {
+            return true;
+        }
+        let has_captures =
+            !batch.loaded.setups.is_empty() || batch.loaded.file.steps().any(|step| !step.capture.is_empty());
+        !self.suite.keep_replies && !batch.results.iter().any(|result| late_secrets::may_show_in(result, has_captures))
     }
 
     fn release(&mut self, mut batch: Batch<'a>) {
@@ -174,6 +185,9 @@ impl<'a> Collector<'a> {
             self.report(published);
         }
         let report = &mut self.run.report;
+        for refused in &mut report.refused {
+            redactors.shown.text(&mut refused.error);
+        }
         report.not_checked = self.unjudged.list();
         report.shard = sharding.map(|sharding| Sharding { order: self.order, ..sharding });
         report.summarise(not_run, suite.interrupted.load(Relaxed));
@@ -256,7 +270,7 @@ mod tests {
             for (ended, &number) in order.iter().enumerate() {
                 let mut result = StepResult::default();
                 result.outcome.name = number.to_string();
-                collector.add(number, Batch { loaded: &loaded, order: String::new(), results: vec![result] });
+                collector.add(number, Batch { loaded: &loaded, order: String::new(), results: vec![result], captures_a_secret: false });
                 let due = (0..).take_while(|due| order[..=ended].contains(due)).map(|due| due.to_string());
                 assert_eq!(*sink.0.lock(), due.collect::<Vec<_>>());
             }

@@ -14,7 +14,8 @@ pub enum Event<'a> {
     },
     /// A file could not be loaded.
     Refused(&'a Refused),
-    /// A file has ended, and so has every file before it.
+    /// A file has ended, and so has every file before it. While other files have yet to capture their secrets, it
+    /// comes only if its failures quote nothing of a reply, so show no more than those unless replies are kept.
     File(&'a FileReport),
 }
 

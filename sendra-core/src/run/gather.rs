@@ -1,7 +1,10 @@
 //! Finds and loads all the files of a suite, before any is sent.
 
+use std::path::Path;
+
 use super::discover;
 use super::load::{Loaded, Loader};
+use super::snapshots;
 use super::suite::Suite;
 use crate::Result;
 use crate::report::{Refused, Sharding};
@@ -34,17 +37,24 @@ pub(super) fn load_all(loader: &Loader, suite: &Suite) -> Result<Loads> {
         .enumerate()
         .filter(|(position, _)| suite.shard.is_none_or(|shard| shard.holds(*position)))
         .collect();
+    let load = |path: &Path, file| {
+        let loaded = loader.load(path, file, false)?;
+        snapshots::check(path, &loaded.file, suite)?;
+        Ok(Box::new(loaded))
+    };
     let results = Workers::compute(found, |(position, found)| {
         let loaded = match RequestFile::load(&found.path) {
             Ok(file) if file.shared && found.is_implied => return None,
             Err(_) if sorter.is_no_test(&found) => return None,
-            file => file.and_then(|file| loader.load(&found.path, file, false)).map(Box::new),
+            file => file.and_then(|file| load(&found.path, file)),
         };
         Some((position, found.path, loaded))
     })?;
-    let in_memory = suite.files.iter().enumerate().map(|(index, (path, file))| {
-        Some((total + index, path.clone(), loader.load(path, file.clone(), false).map(Box::new)))
-    });
+    let in_memory = suite
+        .files
+        .iter()
+        .enumerate()
+        .map(|(index, (path, file))| Some((total + index, path.clone(), load(path, file.clone()))));
     let results: Vec<_> = results.into_iter().chain(in_memory).collect();
     let mut loads = Loads { chosen: Vec::with_capacity(results.len()), setups: vec![], refused: vec![], sharding };
     let (mut names, mut tags) = (Vec::new(), Vec::new());

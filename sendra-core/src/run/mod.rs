@@ -4,6 +4,7 @@ mod collector;
 mod discover;
 mod event;
 mod gather;
+mod late_secrets;
 mod load;
 mod runner;
 mod select;

@@ -10,7 +10,8 @@ use crate::drift::{self, Concealer, FailureInfo, Noise, Risk, Snapshot, Snapshot
 use crate::engine::{FileRun, PendingSnapshot, StepResult};
 use crate::exchange::{Redactor, Secrets, named};
 use crate::report::{Outcome, SnapshotResult};
-use crate::request::Request;
+use crate::request::{Request, RequestFile};
+use crate::text::Versioned;
 use crate::text::{diff, is_distinctive, stored};
 
 /// The noise rules of a request, if it is to be compared at all.
@@ -26,8 +27,22 @@ fn path_beside(request_file: &Path) -> PathBuf {
     request_file.with_added_extension("snap.json")
 }
 
-pub(super) fn read(request_file: &Path) -> Result<Snapshots> {
-    read_at(&path_beside(request_file))
+fn uses_snapshots(file: &RequestFile, suite: &Suite) -> bool {
+    file.requests.iter().any(|request| rules(request, suite).is_some())
+}
+
+/// Fails on a snapshot file that is cut, has conflict marks or is too new. Nothing of it is kept, since parsed
+/// snapshots are large.
+pub(super) fn check(request_file: &Path, file: &RequestFile, suite: &Suite) -> Result<()> {
+    let path = path_beside(request_file);
+    if uses_snapshots(file, suite) && path.exists() {
+        Versioned::read(&path)?.check_version("snapshot file", Snapshots::VERSION)?;
+    }
+    Ok(())
+}
+
+pub(super) fn read(loaded: &Loaded, suite: &Suite) -> Result<Snapshots> {
+    if uses_snapshots(&loaded.file, suite) { read_at(&path_beside(&loaded.path)) } else { Ok(Snapshots::default()) }
 }
 
 fn read_at(path: &Path) -> Result<Snapshots> {

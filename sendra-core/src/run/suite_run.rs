@@ -12,8 +12,8 @@ use super::collector::{Batch, Collector, Run};
 use super::event::{Event, Sink};
 use super::gather::{Loads, load_all};
 use super::load::{Loaded, Loader};
-use super::snapshots;
 use super::suite::Suite;
+use super::{late_secrets, snapshots};
 use crate::auth::Granted;
 use crate::drift::Snapshots;
 use crate::engine::{Api, FileRun, Session, Source, StepResult};
@@ -77,9 +77,14 @@ fn must_run_alone(file: &RequestFile) -> bool {
     file.requests.iter().rev().skip(1).any(|request| request.method == "DELETE" && request.is_generated())
 }
 
-fn captures_a_secret(loaded: &Loaded, of_environment: &[String]) -> bool {
-    let mut captured = loaded.file.steps().flat_map(|step| step.capture.keys());
-    captured.any(|name| loaded.file.secret_variables.contains(name) || of_environment.contains(name))
+const ALL_STEPS: Range<usize> = 0..usize::MAX;
+
+fn requests_of(loaded: &Loaded) -> Range<usize> {
+    0..loaded.file.requests.len()
+}
+
+fn teardown_of(loaded: &Loaded) -> Range<usize> {
+    loaded.file.requests.len()..usize::MAX
 }
 
 /// Loads the files, and fails on whatever would stop all of them.
@@ -111,15 +116,7 @@ pub(super) fn run(session: &Session, suite: &Suite, sink: &dyn Sink) -> Result<R
     let suite_run =
         SuiteRun { session, suite, sink, has_failed: false.into(), done: 0.into(), total, notes: Mutex::default() };
 
-    // Files are shown while later ones have yet to run, so the secrets of those are noted now.
-    for loaded in loads.all().filter(|loaded| !loaded.file.variables.is_empty()) {
-        suite_run.open(loaded, &|_| None, &[], None).note_secrets();
-    }
-    let mut collector = Collector::new(&session.sender, suite, sink);
-    for refused in refused {
-        collector.refuse(refused);
-    }
-    let collector = suite_run.with_setups(&loads, collector)?;
+    let collector = suite_run.all(&loads, refused)?;
 
     let mut apis: Vec<_> = loads.all().flat_map(Loaded::apis).cloned().collect();
     apis.dedup_by(|a, b| Arc::ptr_eq(a, b));
@@ -133,32 +130,42 @@ pub(super) fn run(session: &Session, suite: &Suite, sink: &dyn Sink) -> Result<R
 }
 
 impl<'a> SuiteRun<'a> {
-    fn with_setups<'l>(&self, loads: &'l Loads, mut collector: Collector<'l>) -> Result<Collector<'l>> {
+    fn all(&self, loads: &'a Loads, refused: Vec<Refused>) -> Result<Collector<'a>> {
         let setups = &loads.setups;
+        let api_ofs: Vec<_> = setups.iter().map(|setup| move |request: &Request| setup.api_of(request)).collect();
+        let (mut setup_results, mut open, mut first_results) = (Vec::new(), Vec::new(), Vec::new());
+        for (setup, api_of) in setups.iter().zip(&api_ofs) {
+            let mut run = self.open(setup, api_of, &setup_results, None);
+            let stored = snapshots::read(setup, self.suite);
+            let mut results = self.steps(&mut run, setup, &stored, requests_of(setup), "");
+            setup_results.push(leave_to_users(&mut run, setup, &mut results));
+            first_results.push(results);
+            open.push(run);
+        }
+        if self.sink.shows_files() {
+            self.note_written_secrets(loads, &setup_results)?;
+        }
+
+        let of_setups = setups.iter().flat_map(|setup| &setup.file.secret_variables);
+        let declared: Vec<_> = of_setups.chain(&self.session.sender.options.environment.secret_variables).collect();
+        let in_file = |loaded: &Loaded| late_secrets::are_captured_by(loaded, ALL_STEPS, &declared);
+        let in_teardown = |setup: &Loaded| late_secrets::are_captured_by(setup, teardown_of(setup), &declared);
+        let mut collector = Collector::new(&self.session.sender, self.suite, self.sink);
+        collector.secrets_to_come = loads.chosen.iter().filter(|(_, loaded)| in_file(loaded)).count()
+            + setups.iter().filter(|setup| in_teardown(setup)).count();
+        for refused in refused {
+            collector.refuse(refused);
+        }
         // By name, not in the order run, so that shards that ran different setups can be put in one order.
         let mut by_name: Vec<_> = (0..setups.len()).collect();
         by_name.sort_by_key(|&index| &setups[index].name);
         let rank = |index| by_name.iter().position(|&own| own == index).unwrap_or(index);
-        let secret_names = &self.session.sender.options.environment.secret_variables;
-        let capturing = loads.chosen.iter().filter(|(_, loaded)| captures_a_secret(loaded, secret_names));
-        collector.secrets_to_come = capturing.count();
-
-        let api_ofs: Vec<_> = setups.iter().map(|setup| move |request: &Request| setup.api_of(request)).collect();
-        let stored = setups.iter().map(|setup| self.snapshots_of(setup)).collect::<Result<Vec<_>>>()?;
-        let (mut setup_results, mut open, mut batches) = (Vec::new(), Vec::new(), Vec::new());
-        for (index, setup) in setups.iter().enumerate() {
-            let mut run = self.open(setup, &api_ofs[index], &setup_results, None);
-            let mut results = self.steps(&mut run, setup, &stored[index], 0..setup.file.requests.len(), "");
-            setup_results.push(leave_to_users(&mut run, setup, &mut results));
-            batches.push(Batch { loaded: setup, order: format!("0 {}", setup.name), results });
-            open.push(run);
-        }
-        for (index, batch) in batches.into_iter().enumerate() {
-            collector.add(rank(index), batch);
+        for (index, (setup, results)) in setups.iter().zip(first_results).enumerate() {
+            let order = format!("0 {}", setup.name);
+            collector.add(rank(index), Batch { loaded: setup, order, results, captures_a_secret: false });
         }
 
-        let collector = Mutex::new(collector);
-        let company = RwLock::new(());
+        let (collector, company) = (Mutex::new(collector), RwLock::new(()));
         let numbered = loads.chosen.iter().enumerate().collect();
         Workers::in_order(self.session.sender.options.jobs(), numbered, |(number, (position, loaded))| {
             let results = if must_run_alone(&loaded.file) {
@@ -168,30 +175,34 @@ impl<'a> SuiteRun<'a> {
                 let _together = company.read();
                 self.file(loaded, &setup_results)
             };
-            let order = format!("1 {position:09}");
-            let mut collector = collector.lock();
-            collector.secrets_to_come -= usize::from(captures_a_secret(loaded, secret_names));
-            let results = results.unwrap_or_else(|error| {
-                collector.refuse(Refused::new(loaded.name.clone(), &loaded.path, error));
-                vec![]
-            });
-            collector.add(setups.len() + number, Batch { loaded, order, results });
+            let batch =
+                Batch { loaded, order: format!("1 {position:09}"), results, captures_a_secret: in_file(loaded) };
+            collector.lock().add(setups.len() + number, batch);
         })?;
 
         let mut collector = collector.into_inner();
         for (index, mut run) in open.into_iter().enumerate().rev() {
             let setup = &setups[index];
-            let results = self.steps(&mut run, setup, &stored[index], setup.file.requests.len()..usize::MAX, "");
-            let batch = Batch { loaded: setup, order: format!("2 {}", setup.name), results };
+            let results = self.steps(&mut run, setup, &Ok(Snapshots::default()), teardown_of(setup), "");
+            let batch = Batch {
+                loaded: setup,
+                order: format!("2 {}", setup.name),
+                results,
+                captures_a_secret: in_teardown(setup),
+            };
             collector.add(setups.len() + loads.chosen.len() + rank(index), batch);
         }
         Ok(collector)
     }
 
-    /// Read only when the file runs, since parsed snapshots are large.
-    fn snapshots_of(&self, loaded: &Loaded) -> Result<Snapshots> {
-        let has_any = loaded.file.requests.iter().any(|request| snapshots::rules(request, self.suite).is_some());
-        if has_any { snapshots::read(&loaded.path) } else { Ok(Snapshots::default()) }
+    fn note_written_secrets(&self, loads: &Loads, setup_results: &[SetupResult]) -> Result<()> {
+        let files = loads.all().filter(|loaded| late_secrets::may_be_written_in(loaded)).collect();
+        Workers::compute(files, |loaded| {
+            for row in 0..loaded.rows.len().max(1) {
+                self.open(loaded, &|_| None, setup_results, loaded.rows.get(row)).note_secrets();
+            }
+        })?;
+        Ok(())
     }
 
     fn open<'p>(
@@ -225,18 +236,18 @@ impl<'a> SuiteRun<'a> {
     }
 
     /// Runs a file once for each row and each repetition.
-    fn file(&self, loaded: &Loaded, setup_results: &[SetupResult]) -> Result<Vec<StepResult>> {
+    fn file(&self, loaded: &Loaded, setup_results: &[SetupResult]) -> Vec<StepResult> {
         let api_of = |request: &Request| loaded.api_of(request);
-        let stored = self.snapshots_of(loaded)?;
+        let stored = snapshots::read(loaded, self.suite);
         let (repeat, mut results) = (self.suite.repeat.max(1), Vec::with_capacity(loaded.steps.len()));
         for iteration in 1..=repeat {
             for row in 0..loaded.rows.len().max(1) {
                 if self.is_stopped() {
-                    return Ok(results);
+                    return results;
                 }
                 let of_row = if loaded.rows.is_empty() { String::new() } else { format!(" (row {})", row + 1) };
                 let mut run = self.open(loaded, &api_of, setup_results, loaded.rows.get(row));
-                for mut result in self.steps(&mut run, loaded, &stored, 0..usize::MAX, &of_row) {
+                for mut result in self.steps(&mut run, loaded, &stored, ALL_STEPS, &of_row) {
                     if repeat > 1 {
                         result.add_suffix(&format!(" (iteration {iteration} of {repeat})"));
                     }
@@ -244,7 +255,7 @@ impl<'a> SuiteRun<'a> {
                 }
             }
         }
-        Ok(results)
+        results
     }
 
     /// Runs the selected steps whose indexes are in a range.
@@ -252,13 +263,17 @@ impl<'a> SuiteRun<'a> {
         &self,
         run: &mut FileRun<'p>,
         loaded: &'p Loaded,
-        stored: &Snapshots,
+        stored: &Result<Snapshots>,
         range: Range<usize>,
         suffix: &str,
     ) -> Vec<StepResult> {
         let (file, mut results) = (&loaded.file, Vec::with_capacity(loaded.steps.len()));
+        if let Err(error) = stored {
+            run.flaw = Some(error.to_string());
+        }
         // Where nothing is sent there is nothing to tear down, and a teardown that passed would look like a test.
-        let sends_nothing = run.lacks_login || file.requests.iter().all(|request| request.skip.is_some());
+        let sends_nothing =
+            run.lacks_login || run.flaw.is_some() || file.requests.iter().all(|request| request.skip.is_some());
         for &index in loaded.steps.iter().filter(|index| range.contains(index)) {
             let is_teardown = index >= file.requests.len();
             let mut result = match file.requests.get(index) {
@@ -268,7 +283,8 @@ impl<'a> SuiteRun<'a> {
                 None => run.step(&file.teardown[index - file.requests.len()], index),
             };
             result.add_suffix(suffix);
-            if let Some(rules) = file.requests.get(index).and_then(|request| snapshots::rules(request, self.suite)) {
+            let rules = file.requests.get(index).and_then(|request| snapshots::rules(request, self.suite));
+            if let (Some(rules), Ok(stored)) = (rules, stored) {
                 let rules = self.session.sender.options.config.snapshot.with(&rules);
                 let rule_use = snapshots::compare(&mut result, rules, loaded, stored, run);
                 let mut notes = self.notes.lock();
@@ -311,7 +327,7 @@ impl<'a> SuiteRun<'a> {
 
 /// A setup that cannot grant what it says fails at its last step.
 fn leave_to_users(run: &mut FileRun, setup: &Loaded, results: &mut [StepResult]) -> SetupResult {
-    let mut failed_login = run.blocked_by.clone();
+    let mut failed_login = if run.flaw.is_some() { Some(setup.name.clone()) } else { run.blocked_by.clone() };
     let granted = run.granted().unwrap_or_else(|cause| {
         failed_login = Some(setup.name.clone());
         if let Some(last) = results.last_mut().filter(|last| !last.outcome.is_failure()) {

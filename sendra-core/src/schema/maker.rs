@@ -41,7 +41,7 @@ pub(crate) struct Maker<'a> {
     pub rng: &'a mut Rng,
     advisor: &'a mut dyn Advisor,
     /// The chance of each optional member.
-    pub fullness: f64,
+    pub optional_chance: f64,
     pub direction: Direction,
     /// The value travels as text, where there is no null and an empty container is no value.
     pub as_text: bool,
@@ -59,7 +59,7 @@ impl<'a> Maker<'a> {
             schemas,
             rng,
             advisor,
-            fullness: 0.0,
+            optional_chance: 0.0,
             direction: Direction::Request,
             as_text: false,
             lenient: false,
@@ -119,7 +119,7 @@ impl<'a> Maker<'a> {
         if self.path.len() > MAX_DEPTH {
             return None;
         }
-        let (schemas, as_text, fullness) = (self.schemas, self.as_text, self.fullness);
+        let (schemas, as_text, optional_chance) = (self.schemas, self.as_text, self.optional_chance);
         let mode = Mode { formats: true, strict: true, ..Mode::new(self.direction) };
         let fits =
             |value: &Value| !(as_text && value.is_null()) && ids.iter().all(|&id| schemas.check(id, value, mode).valid);
@@ -143,7 +143,7 @@ impl<'a> Maker<'a> {
                 }
             }
             // Overlapping alternatives are told apart sometimes by more members and sometimes by fewer.
-            self.fullness = [fullness, 1.0, 0.0, 0.5][attempt % 4];
+            self.optional_chance = [optional_chance, 1.0, 0.0, 0.5][attempt % 4];
             let kind = self.kind(&shape, descent.and_then(<[Hop]>::first), attempt);
             let is_plain =
                 kind.has(Types::OBJECT.or(Types::ARRAY)) && shape.is_plain_container() && shape.choices().is_none();
@@ -160,7 +160,7 @@ impl<'a> Maker<'a> {
                 break;
             }
         }
-        self.fullness = fullness;
+        self.optional_chance = optional_chance;
         if descent.is_some_and(<[Hop]>::is_empty) {
             self.reached = Some(self.path.clone());
         }
@@ -211,7 +211,7 @@ impl<'a> Maker<'a> {
         if self.path.len() > OPTIONAL_DEPTH || used > 400 {
             0.0
         } else {
-            self.fullness / self.path.len().max(2).saturating_sub(1) as f64
+            self.optional_chance / self.path.len().max(2).saturating_sub(1) as f64
         }
     }
 

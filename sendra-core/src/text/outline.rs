@@ -166,7 +166,12 @@ impl Outline {
 
     /// The keys and values of a mapping, as they are written.
     pub(super) fn members(&self) -> impl Iterator<Item = (&Self, &Self)> {
-        self.children.chunks_exact(2).filter(|_| self.kind == Kind::Mapping).map(|pair| (&*pair[0], &*pair[1]))
+        self.children
+            .as_chunks::<2>()
+            .0
+            .iter()
+            .filter(|_| self.kind == Kind::Mapping)
+            .map(|pair| (&*pair[0], &*pair[1]))
     }
 
     pub(crate) fn keys(&self) -> impl Iterator<Item = &str> {

@@ -69,18 +69,25 @@ impl Versioned {
         Error::new(cause).in_file(&self.path)
     }
 
+    /// Fails unless it has a `version`, which may be at most `newest`.
+    pub(crate) fn check_version(&self, what: &str, newest: u64) -> Result<()> {
+        let major = |version: &Value| json::text(version).split('.').next()?.parse::<u64>().ok();
+        match self.head.version.as_ref().and_then(major) {
+            None => Err(self.error(format!("is not a {what}: it has no `version`"))),
+            Some(version) if version > newest => Err(self.error(format!(
+                "is a {what} of version {version}, and this sendra reads up to {newest}; upgrade sendra"
+            ))),
+            Some(_) => Ok(()),
+        }
+    }
+
     /// Reads it as `what`, whose `version` may be at most `newest`.
     pub fn into_format<T: DeserializeOwned>(self, what: &str, newest: u64) -> Result<T> {
-        let major = |version: &Value| json::text(version).split('.').next()?.parse::<u64>().ok();
-        let damaged = |error| format!("is a damaged {what}: {error}");
-        let read = match (self.head.version.as_ref().and_then(major), &self.content) {
-            (None, _) => Err(format!("is not a {what}: it has no `version`")),
-            (Some(version), _) if version > newest => {
-                Err(format!("is a {what} of version {version}, and this sendra reads up to {newest}; upgrade sendra"))
-            }
-            (_, Content::Json(text)) => serde_json::from_str(text).map_err(damaged),
-            (_, Content::Yaml(tree)) => T::deserialize(tree).map_err(damaged),
+        self.check_version(what, newest)?;
+        let read = match &self.content {
+            Content::Json(text) => serde_json::from_str(text),
+            Content::Yaml(tree) => T::deserialize(tree),
         };
-        read.map_err(|cause| self.error(cause))
+        read.map_err(|error| self.error(format!("is a damaged {what}: {error}")))
     }
 }

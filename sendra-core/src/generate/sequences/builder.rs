@@ -43,14 +43,14 @@ pub(super) struct SeriesBuilder<'a, 'd> {
 
 impl SeriesBuilder<'_, '_> {
     /// A request of an operation on the resource, under it, or on its list.
-    pub(super) fn draft(&mut self, operation: Option<usize>, fullness: f64) -> Option<Draft> {
+    pub(super) fn draft(&mut self, operation: Option<usize>, optional_chance: f64) -> Option<Draft> {
         let (generator, operation) = (self.generator, self.generator.operation(operation?));
         let address = if self.family.list == Some(operation.index) {
             fill::address_of(generator, &self.first.draft).into_iter().take(operation.path_parameters().len()).collect()
         } else {
             path_values::locate(generator, operation, &self.family.item, self.observations, self.context.pool)?
         };
-        self.context.fullness = fullness;
+        self.context.optional_chance = optional_chance;
         Some(Draft {
             intent: Intent::Unknown,
             ..crate::generate::nominal::generate_at(generator, operation, address, self.context).ok()?
@@ -90,8 +90,8 @@ impl SeriesBuilder<'_, '_> {
     }
 
     /// An update that leaves the resource's name alone, so that its path stays the same.
-    pub(super) fn update(&mut self, operation: Option<usize>, fullness: f64) -> Option<Draft> {
-        let mut draft = self.draft(operation, fullness)?;
+    pub(super) fn update(&mut self, operation: Option<usize>, optional_chance: f64) -> Option<Draft> {
+        let mut draft = self.draft(operation, optional_chance)?;
         let own: Vec<_> = self
             .observations
             .iter()

@@ -108,7 +108,7 @@ pub(crate) fn series(
     observations: &[Observation],
     context: &mut Context,
 ) -> Vec<Draft> {
-    let fullness = context.fullness;
+    let optional_chance = context.optional_chance;
     let mut builder = SeriesBuilder {
         generator,
         first,
@@ -118,6 +118,6 @@ pub(crate) fn series(
         steps: vec![],
     };
     let steps = (series.steps)(&mut builder).map(|()| builder.steps).unwrap_or_default();
-    context.fullness = fullness;
+    context.optional_chance = optional_chance;
     steps.into_iter().map(|draft| Draft { series: Some(series.name), ..draft }).collect()
 }

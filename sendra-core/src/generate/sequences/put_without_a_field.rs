@@ -9,8 +9,8 @@ pub(super) const SERIES: Series = Series {
 
 fn steps(builder: &mut SeriesBuilder) -> Option<()> {
     builder.read("reads it")?;
-    for (fullness, remark) in [(1.0, "replaces it in full"), (0.0, "replaces it with less")] {
-        let put = builder.update(builder.family.replace, fullness)?;
+    for (optional_chance, remark) in [(1.0, "replaces it in full"), (0.0, "replaces it with less")] {
+        let put = builder.update(builder.family.replace, optional_chance)?;
         builder.add(put, remark);
         builder.read("reads it after the PUT")?;
     }

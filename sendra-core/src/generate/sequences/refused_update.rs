@@ -4,7 +4,7 @@ use rand::seq::IndexedRandom;
 
 use super::{Draft, Series, SeriesBuilder};
 use crate::exchange::Intent;
-use crate::generate::targets;
+use crate::generate::aim;
 
 pub(super) const SERIES: Series = Series {
     checks: &[114],
@@ -15,10 +15,13 @@ fn steps(builder: &mut SeriesBuilder) -> Option<()> {
     let updates: Vec<_> = [builder.family.amend, builder.family.replace].into_iter().flatten().collect();
     let operation = *updates.choose(&mut builder.context.rng)?;
     let (valid, generator) = (builder.update(Some(operation), 1.0)?, builder.generator);
-    let layout = generator.layout(generator.operation(operation));
-    let in_members: Vec<_> =
-        layout.invalid_targets.iter().filter(|target| layout.inputs[target.input].place.starts_with("body.")).collect();
-    let broken = targets::aim(generator, &valid, **in_members.choose(&mut builder.context.rng)?, builder.context)?;
+    let analysis = generator.analysis(generator.operation(operation));
+    let in_members: Vec<_> = analysis
+        .invalid_targets
+        .iter()
+        .filter(|target| analysis.inputs[target.input].place.starts_with("body."))
+        .collect();
+    let broken = aim::at(generator, &valid, **in_members.choose(&mut builder.context.rng)?, builder.context)?;
     builder.read("reads it")?;
     builder.add(Draft { intent: Intent::Unknown, ..broken }, "is sent an invalid update");
     builder.read("reads it after the invalid update")

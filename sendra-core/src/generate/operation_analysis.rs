@@ -12,7 +12,7 @@ use crate::resources::plain;
 use crate::schema::{Direction, Hop, Rule, Types};
 use crate::settings::Settings;
 
-pub(crate) struct Layout {
+pub(crate) struct OperationAnalysis {
     pub inputs: Vec<Input>,
     /// The inputs that are places, by index.
     pub places: Vec<usize>,
@@ -33,7 +33,7 @@ pub(crate) struct Layout {
     pub selector: Option<usize>,
 }
 
-impl Layout {
+impl OperationAnalysis {
     pub(super) fn new(
         document: &Document,
         config: &GeneratorConfig,
@@ -69,7 +69,7 @@ impl Layout {
         let is_selector = |input: &Input| {
             input.media == 0
                 && input.types.has(Types::STRING.or(Types::INTEGER))
-                && ownership.is_selector(input.root, &input.path())
+                && ownership.roles().is_selector(input.root, &input.path())
         };
         let is_own_id = |input: &Input| crate::resources::is_id(&crate::resources::kind(&input.name));
         let selectors = (0..inputs.len())

@@ -1,10 +1,10 @@
-//! A place among the requests that may be in flight.
+//! What a worker is sending and since when, by which the coordinator sees that it hangs.
 
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 
 /// One worker's place among those that may have a request in flight.
 #[derive(Default)]
-pub(super) struct WorkerSlot {
+pub(super) struct WorkerStatus {
     pub number: usize,
     /// When its request left, in microseconds of the run; 0 between requests.
     pub since: AtomicU64,

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::draft::Violation;
-use super::fill::reach;
+use super::fill::ensure_value_at;
 use super::input::Input;
 use super::mutations::{self, Edit};
 use super::target::{Aim, Target};
@@ -24,7 +24,7 @@ pub(crate) fn is_covered(
     target: Target,
     coverage: &Coverage,
 ) -> Option<bool> {
-    let input = generator.layout(operation).inputs.get(target.input);
+    let input = generator.analysis(operation).inputs.get(target.input);
     let has = |rule: Option<Rule>, kept| {
         input.map(|input| {
             coverage.has(
@@ -63,8 +63,9 @@ fn reach_forbidden(generator: &Generator, draft: &mut Draft, input: &Input, cont
     let (Hop::Member(name), outer) = input.site.route.split_last()? else { return None };
     let is_parent =
         |other: &&Input| (other.root, other.media) == (input.root, input.media) && other.site.route == outer;
-    let parent = generator.layout(generator.operation(draft.operation)).inputs.iter().find(is_parent)?;
-    let mut path = reach(generator, draft, parent, context).filter(|_| is_valid_at(generator, draft, input.root))?;
+    let parent = generator.analysis(generator.operation(draft.operation)).inputs.iter().find(is_parent)?;
+    let mut path =
+        ensure_value_at(generator, draft, parent, context).filter(|_| is_valid_at(generator, draft, input.root))?;
     draft.at_mut(input.root, &path)?.as_object_mut()?.insert(name.to_string(), 1.into());
     path.push(Key::Name(name.to_string()));
     Some(path)
@@ -105,7 +106,7 @@ fn hit(
     context: &mut Context,
 ) -> Option<String> {
     let operation = generator.operation(draft.operation);
-    let (input, schemas) = (&generator.layout(operation).inputs[target.input], &generator.document.schemas);
+    let (input, schemas) = (&generator.analysis(operation).inputs[target.input], &generator.document.schemas);
     let (node, current) = (&schemas[input.site.node], draft.at(input.root, &path)?.clone());
     let shape = Shape::new(schemas, &[input.site.outer], input.site.branches(), &mut context.rng);
     let mut unadvised = ();
@@ -150,17 +151,17 @@ fn hit(
 }
 
 /// `base` with one target reached. A valid one is checked to be valid, and a broken one to be invalid on the wire.
-pub(crate) fn aim(generator: &Generator, base: &Draft, target: Target, context: &mut Context) -> Option<Draft> {
+pub(crate) fn at(generator: &Generator, base: &Draft, target: Target, context: &mut Context) -> Option<Draft> {
     const ATTEMPTS: usize = 4;
     let operation = generator.operation(base.operation);
-    let layout = generator.layout(operation);
+    let analysis = generator.analysis(operation);
     (0..ATTEMPTS).find_map(|attempt| {
         let mut draft = Draft { intent: Intent::Acceptable, ..base.clone() };
         match target.aim {
             Aim::Accept(index) => {
                 return Some(Draft {
-                    accept: layout.accepts.get(index).cloned(),
-                    remark: format!("asked for {}", layout.accepts[index].split(',').next()?),
+                    accept: analysis.accepts.get(index).cloned(),
+                    remark: format!("asked for {}", analysis.accepts[index].split(',').next()?),
                     ..draft
                 });
             }
@@ -177,18 +178,19 @@ pub(crate) fn aim(generator: &Generator, base: &Draft, target: Target, context: 
             }
             _ => {}
         }
-        let input = &layout.inputs[target.input];
+        let input = &analysis.inputs[target.input];
         if attempt > 1 && input.parameter(operation).is_none_or(|parameter| parameter.location != Location::Path) {
             draft.remove(input.root, &[]);
         }
-        let path =
-            match reach(generator, &mut draft, input, context).filter(|_| is_valid_at(generator, &draft, input.root)) {
-                None if matches!(target.aim, Aim::Break(_, Some(Rule::Never | Rule::Not))) => {
-                    draft = Draft { intent: Intent::Acceptable, ..base.clone() };
-                    reach_forbidden(generator, &mut draft, input, context)
-                }
-                reached => reached,
-            }?;
+        let path = match ensure_value_at(generator, &mut draft, input, context)
+            .filter(|_| is_valid_at(generator, &draft, input.root))
+        {
+            None if matches!(target.aim, Aim::Break(_, Some(Rule::Never | Rule::Not))) => {
+                draft = Draft { intent: Intent::Acceptable, ..base.clone() };
+                reach_forbidden(generator, &mut draft, input, context)
+            }
+            reached => reached,
+        }?;
         let how = hit(generator, &mut draft, target, path, context)?;
         let Aim::Break(operator, rule) = target.aim else {
             draft.drop_stale_links();
@@ -218,7 +220,7 @@ pub(crate) fn aim(generator: &Generator, base: &Draft, target: Target, context: 
 
 /// `base` with as many targets reached as do not stand in each other's way, and the indexes of those.
 /// It buys coverage with few requests.
-pub(crate) fn aim_at_many(
+pub(crate) fn at_many(
     generator: &Generator,
     base: &Draft,
     targets: &[Target],
@@ -226,7 +228,7 @@ pub(crate) fn aim_at_many(
     context: &mut Context,
 ) -> (Draft, Vec<usize>) {
     let operation = generator.operation(base.operation);
-    let (inputs, mut draft) = (&generator.layout(operation).inputs, base.clone());
+    let (inputs, mut draft) = (&generator.analysis(operation).inputs, base.clone());
     let (mut chosen, mut tried): (Vec<(Target, Vec<Key>)>, _) = (Vec::new(), Vec::new());
     for (index, &target) in targets.iter().enumerate() {
         let Some(input) = inputs
@@ -254,7 +256,7 @@ pub(crate) fn aim_at_many(
         };
         if chosen.len() < most && !chosen.iter().any(|(other, _)| overlaps(other)) {
             tried.push(index);
-            chosen.extend(reach(generator, &mut draft, input, context).map(|path| (target, path)));
+            chosen.extend(ensure_value_at(generator, &mut draft, input, context).map(|path| (target, path)));
         }
     }
     // Every place is reached before any is broken, since a broken value is on no route.
@@ -291,19 +293,19 @@ pub(crate) fn is_ordinary(draft: &Draft) -> bool {
 }
 
 /// The same breach in a form that no lenient reading mends. Nothing, if it is that already.
-pub(crate) fn blatant(generator: &Generator, draft: &Draft) -> Option<Draft> {
+pub(crate) fn clearly_invalid(generator: &Generator, draft: &Draft) -> Option<Draft> {
     let violation = draft.violation()?;
-    let mut blatant = draft.clone();
+    let mut clearly_invalid = draft.clone();
     match (violation.operator, draft.touched.last()) {
-        ("notJson", _) => blatant.wire_change = Some(super::draft::WireChange::Bytes("~!".into())),
+        ("notJson", _) => clearly_invalid.wire_change = Some(super::draft::WireChange::Bytes("~!".into())),
         ("wrongType" | "sendNull" | "wrongRoot", Some((Root::Body, path))) => {
-            *blatant.at_mut(Root::Body, path)? =
+            *clearly_invalid.at_mut(Root::Body, path)? =
                 if draft.at(Root::Body, path)?.is_array() { "~!".into() } else { serde_json::json!([[{}]]) }
         }
         ("wrongType" | "breakAnEnumeration" | "breakAFormat" | "breakAPattern", Some((root, path))) => {
-            *blatant.at_mut(*root, path)? = "~!~".into();
+            *clearly_invalid.at_mut(*root, path)? = "~!~".into();
         }
         _ => return None,
     }
-    wire::is_invalid(&generator.document, &blatant)?.then_some(blatant)
+    wire::is_invalid(&generator.document, &clearly_invalid)?.then_some(clearly_invalid)
 }

@@ -1,4 +1,4 @@
-//! Holds the generator to a second opinion: the jsonschema crate's, and that of a trip through a file.
+//! Tests generated values against the jsonschema crate, and requests against being saved and read back.
 
 use std::path::{Path, PathBuf};
 
@@ -6,7 +6,7 @@ use rand::RngExt;
 use serde_json::{Value, json};
 
 use super::*;
-use super::{fuzzing, nominal, targets, wire};
+use super::{aim, fuzzing, nominal, wire};
 use crate::exchange::{Intent, Secrets};
 use crate::openapi::{Document, Operation, Received};
 use crate::request::{Environment, RequestFile, Scope};
@@ -22,18 +22,19 @@ fn generator(text: &str, seed: u64) -> Generator {
 /// Some drafts by chance, and one for each target.
 fn drafts(generator: &Generator, operation: &Operation, most: usize) -> Vec<Draft> {
     let sources = &generator.config.plan.strategies[0].sources;
-    let mut context = Context { rng: generator.rng(operation, 0, 0), sources, pool: None, hints: None, fullness: 0.0 };
+    let mut context =
+        Context { rng: generator.rng(operation, 0, 0), sources, pool: None, hints: None, optional_chance: 0.0 };
     let Ok(base) = nominal::generate(generator, operation, &mut context) else { return vec![] };
-    let layout = generator.layout(operation);
-    let targets = layout
+    let analysis = generator.analysis(operation);
+    let targets = analysis
         .valid_targets
         .iter()
         .take(most)
-        .chain(layout.invalid_targets.iter().take(most))
+        .chain(analysis.invalid_targets.iter().take(most))
         .filter(|_| matches!(base.intent, Intent::Acceptable));
-    let mut all: Vec<_> = targets.filter_map(|&target| targets::aim(generator, &base, target, &mut context)).collect();
+    let mut all: Vec<_> = targets.filter_map(|&target| aim::at(generator, &base, target, &mut context)).collect();
     for _ in 0..most / 4 {
-        context.fullness = context.rng.random();
+        context.optional_chance = context.rng.random();
         all.extend(nominal::generate(generator, operation, &mut context));
         all.extend(fuzzing::fuzz(generator, &base, &mut context));
     }

@@ -1,4 +1,4 @@
-//! The sections of `report.json` that describe the run and add it up.
+//! The types of the sections of `report.json`.
 #![allow(missing_docs, reason = "the keys of the file, which are RESTest's")]
 
 use std::time::{Duration, SystemTime};

@@ -1,11 +1,11 @@
-//! What a campaign leaves.
+//! The result of a campaign: its report, its coverage and its fault files.
 
 use super::report::Report;
 use crate::coverage;
 use crate::request::RequestFile;
 
-/// What a run leaves.
-pub struct Findings {
+/// The result of a campaign.
+pub struct Output {
     /// `report.json`.
     pub report: Report,
     /// What it covered.

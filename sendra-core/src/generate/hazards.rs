@@ -1,4 +1,4 @@
-//! Operations that could harm the run or somebody's data.
+//! Recognises the operations to skip, such as a logout or a shutdown, and gives the reason.
 
 use crate::exchange::alters;
 use crate::openapi::Operation;

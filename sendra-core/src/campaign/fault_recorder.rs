@@ -1,4 +1,4 @@
-//! Records faults: it groups them into problems, counts them, writes them up, and tells of new ones.
+//! Counts, announces and minimises faults, and stores them in `Problems`.
 
 use std::sync::Arc;
 
@@ -13,7 +13,7 @@ use super::tracker::ResourceTracker;
 use super::write_up::write_up;
 use crate::exchange::Exchange;
 use crate::faults::{Evidence, Fault, Scope, Severity};
-use crate::generate::{Draft, Step, targets};
+use crate::generate::{Draft, Step, aim};
 use crate::report::FaultReport;
 
 const MAX_SUSPECTS: usize = 8;
@@ -22,14 +22,14 @@ const MAX_SUSPECTS: usize = 8;
 pub(super) type Trial = (Vec<(u16, String)>, crate::exchange::Exchange);
 
 /// The lock of the problems is taken before the others.
-pub(super) struct Recorder<'a> {
+pub(super) struct FaultRecorder<'a> {
     pub setup: &'a Setup,
     pub problems: &'a Mutex<Problems>,
     pub statistics: &'a Mutex<Statistics>,
     pub tracker: &'a Mutex<ResourceTracker>,
 }
 
-impl Recorder<'_> {
+impl FaultRecorder<'_> {
     pub fn case(&self, mut fault: Fault, draft: &Draft, exchange: &Exchange) -> Case {
         let (mut exchange, redactor) = self.setup.masked(exchange);
         for text in fault.details.iter_mut().chain([&mut fault.summary]) {
@@ -48,7 +48,7 @@ impl Recorder<'_> {
         let family = |operation: usize| self.setup.operation(operation).path.split('/').nth(1);
         let is_related = |write: &&Arc<Step>| {
             if own.is_empty() {
-                family(write.draft.operation) == family(draft.operation) && !targets::is_ordinary(&write.draft)
+                family(write.draft.operation) == family(draft.operation) && !aim::is_ordinary(&write.draft)
             } else {
                 write.draft.needs().any(|step| own.contains(&step.serial) && step.created)
             }
@@ -139,8 +139,10 @@ impl Recorder<'_> {
             self.setup.log(format_args!("{}: F{} also shows with a smaller request", operation.name, kind.code));
             case = Case { suspects: case.suspects, ..self.case(case.fault, &smaller, &exchange) };
         }
-        let is_coerced = (kind.evidence == Evidence::AcceptedInvalid)
-            .then(|| targets::blatant(generator, &case.draft).is_some_and(|blatant| shows(&blatant).is_none()));
+        let is_coerced = (kind.evidence == Evidence::AcceptedInvalid).then(|| {
+            aim::clearly_invalid(generator, &case.draft)
+                .is_some_and(|clearly_invalid| shows(&clearly_invalid).is_none())
+        });
         let entry = &mut self.problems.lock().entries[index];
         entry.case = Case { is_minimised: true, ..case };
         entry.is_coerced = is_coerced;
