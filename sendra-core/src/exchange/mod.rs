@@ -128,7 +128,7 @@ impl Response {
         self.forget_parsed();
     }
 
-    fn forget_parsed(&mut self) {
+    pub(crate) fn forget_parsed(&mut self) {
         (self.json, self.exact_json) = Default::default();
     }
 

@@ -29,6 +29,8 @@ const MAX_DEPTH: usize = 8;
 #[derive(Default)]
 pub(crate) struct ValuePool {
     buckets: IndexMap<Label, VecDeque<Observation>, FxBuildHasher>,
+    /// The buckets of identifiers that creations gave, by index.
+    created_identifiers: Vec<usize>,
     consumers: IndexMap<Consumer, Candidates, FxBuildHasher>,
     /// Where each identifier that the run created first appeared.
     first_seen: FxHashMap<String, SourcedValue>,
@@ -116,7 +118,7 @@ impl ValuePool {
                 && !observation.known.is_ours
                 && observation.label.shape.is_none()
                 && identifier(&observation.label.member).is_none();
-            let bucket = self.buckets.entry(observation.label.clone()).or_default();
+            let bucket = self.bucket_for(&observation.label);
             let same_place = |old: &Observation| {
                 old.scope.len() == observation.scope.len()
                     && old.scope.iter().zip(&*observation.scope).all(|(a, b)| a.known.value == b.known.value)
@@ -135,6 +137,16 @@ impl ValuePool {
             }
             bucket.push_back(observation);
         }
+    }
+
+    fn bucket_for(&mut self, label: &Label) -> &mut VecDeque<Observation> {
+        if let Some(index) = self.buckets.get_index_of(label) {
+            return &mut self.buckets[index];
+        }
+        if label.created && label.shape.is_none() && identifier(&label.member).is_some() {
+            self.created_identifiers.push(self.buckets.len());
+        }
+        self.buckets.entry(label.clone()).or_default()
     }
 
     fn candidates(&mut self, consumer: &Consumer) -> usize {
@@ -210,12 +222,9 @@ impl ValuePool {
     pub(super) fn any_neighbour(&self, query: &Query, rng: &mut Rng) -> Option<Observation> {
         let is_near =
             |seen: &&Observation| seen.scope.len() >= query.scope.len().min(1) && (query.fits)(&seen.known.value);
-        let buckets: Vec<_> = self
-            .buckets
-            .iter()
-            .filter(|(label, _)| label.created && label.shape.is_none() && identifier(&label.member).is_some())
-            .collect();
-        let mut seen = (0..8).find_map(|_| pick(buckets.choose(rng)?.1, query, rng).filter(is_near))?.clone();
+        let mut seen = (0..8)
+            .find_map(|_| pick(&self.buckets[*self.created_identifiers.choose(rng)?], query, rng).filter(is_near))?
+            .clone();
         seen.known.is_ours = is_ours(&seen, query.consumer);
         Some(seen)
     }

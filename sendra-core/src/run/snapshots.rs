@@ -106,6 +106,10 @@ pub(super) fn compare(
     snapshots: &Snapshots,
     run: &FileRun,
 ) -> RuleUse {
+    // The comparison builds two trees of its own, so a third is not kept beside them.
+    if let Some(Ok(response)) = result.exchange.as_mut().map(|exchange| &mut exchange.reply) {
+        response.forget_parsed();
+    }
     let Some(exchange) = result.exchange.as_deref().filter(|_| result.outcome.error.is_none()) else {
         return RuleUse::default();
     };
