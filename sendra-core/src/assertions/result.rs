@@ -127,6 +127,10 @@ pub enum AssertionKind {
 }
 
 impl AssertionKind {
+    pub(crate) fn is_about_status(self) -> bool {
+        matches!(self, Self::Status | Self::StatusIn)
+    }
+
     /// The key that a file writes this kind under.
     pub fn key(self) -> String {
         match self {

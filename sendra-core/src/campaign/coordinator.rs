@@ -81,9 +81,9 @@ impl Campaign {
         let setup = &self.dispatcher.setup;
         crate::interrupt::watching(&setup.config.interrupted, || setup.runner.session.log_all_in())
             .map_err(|error| crate::Error::new(setup.redactor().masked(&error.cause)))?;
-        let worker_statuses = setup.settings().engine.max_concurrency;
+        let concurrency = setup.settings().engine.max_concurrency;
         let mut coordinator = Coordinator {
-            workers: Workers::new(worker_statuses + MAX_STRAGGLERS + 1)?,
+            workers: Workers::new(concurrency + MAX_STRAGGLERS + 1)?,
             dispatcher: self.dispatcher.clone(),
             retests: Arc::default(),
             worker_statuses: vec![],
@@ -91,7 +91,7 @@ impl Campaign {
             listener,
             last_progress: Instant::now(),
         };
-        for number in 0..worker_statuses {
+        for number in 0..concurrency {
             coordinator.start_worker(number);
         }
         coordinator.hunt();
@@ -124,7 +124,7 @@ impl Coordinator<'_> {
             if worker_status.is_given_up.load(Relaxed) {
                 dispatcher.scheduler.lock().set_hanging(worker_status.operation.load(Relaxed), false);
             }
-            worker_status.is_empty.store(true, Relaxed);
+            worker_status.has_ended.store(true, Relaxed);
         });
     }
 
@@ -162,7 +162,7 @@ impl Coordinator<'_> {
                     .min(dispatcher.setup.config.budget.mul_f64(MAX_RESERVED)),
                 );
             }
-            let is_idle = coordinator.worker_statuses.iter().all(|worker_status| worker_status.is_empty.load(Relaxed));
+            let is_idle = coordinator.worker_statuses.iter().all(|worker_status| worker_status.has_ended.load(Relaxed));
             is_idle
                 || dispatcher.setup.is_interrupted()
                 || dispatcher.statistics.lock().halt().is_some()
@@ -180,13 +180,14 @@ impl Coordinator<'_> {
             coordinator
                 .worker_statuses
                 .iter()
-                .all(|worker_status| worker_status.is_empty.load(Relaxed) || worker_status.is_given_up.load(Relaxed))
+                .all(|worker_status| worker_status.has_ended.load(Relaxed) || worker_status.is_given_up.load(Relaxed))
         });
     }
 
     fn replace_stragglers(&mut self) {
-        self.worker_statuses
-            .retain(|worker_status| !(worker_status.is_empty.load(Relaxed) && worker_status.is_given_up.load(Relaxed)));
+        self.worker_statuses.retain(|worker_status| {
+            !(worker_status.has_ended.load(Relaxed) && worker_status.is_given_up.load(Relaxed))
+        });
         let now = self.dispatcher.setup.micros();
         let is_late = |worker_status: &&Arc<WorkerStatus>| {
             !worker_status.is_given_up.load(Relaxed)

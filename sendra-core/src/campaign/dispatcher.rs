@@ -199,10 +199,10 @@ impl Dispatcher {
         let is_new = self.statistics.lock().add(operation, exchange, draft, judgement);
         if let Some(status) = exchange.status().filter(|_| is_new) {
             self.setup.log(format_args!("{}: first {status}", operation.name));
-            let mut schedule = self.scheduler.lock();
-            schedule.note_new_status(operation.index, status);
+            let mut scheduler = self.scheduler.lock();
+            scheduler.note_new_status(operation.index, status);
             let family = self.setup.api.document.family(operation.index).filter(|_| status / 100 == 2);
-            schedule.raise_priority(family.into_iter().flat_map(|family| {
+            scheduler.raise_priority(family.into_iter().flat_map(|family| {
                 [family.read, family.replace, family.amend, family.delete]
                     .into_iter()
                     .flatten()
@@ -212,11 +212,11 @@ impl Dispatcher {
     }
 
     fn back_off(&self, operation: &Operation, exchange: &Exchange) {
-        let (mut schedule, now) = (self.scheduler.lock(), Instant::now());
-        let (limit, was_paused) = (schedule.backoff.limit, schedule.paused_until(operation.index, now).is_some());
-        schedule.note(operation.index, exchange, self.setup.settings(), now, self.setup.deadline());
-        let (new_limit, paused_until) = (schedule.backoff.limit, schedule.paused_until(operation.index, now));
-        drop(schedule);
+        let (mut scheduler, now) = (self.scheduler.lock(), Instant::now());
+        let (limit, was_paused) = (scheduler.backoff.limit, scheduler.paused_until(operation.index, now).is_some());
+        scheduler.note(operation.index, exchange, self.setup.settings(), now, self.setup.deadline());
+        let (new_limit, paused_until) = (scheduler.backoff.limit, scheduler.paused_until(operation.index, now));
+        drop(scheduler);
         if new_limit < limit {
             self.setup
                 .log(format_args!("the API is slow or refuses, so requests in flight go from {limit} to {new_limit}"));

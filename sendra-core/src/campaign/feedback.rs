@@ -74,7 +74,7 @@ impl Feedback {
         is_exemplary: bool,
         context: &mut Context,
     ) -> bool {
-        let mut state = self.states[operation.index].lock();
+        let mut state = self.of(operation.index);
 
         state.successes += 1;
         if !is_exemplary || operation.method == "DELETE" {
@@ -106,7 +106,7 @@ impl Feedback {
 
     pub fn take_hints(&self, generator: &Generator, operation: &Operation, draft: &Draft, response: &Response) {
         const MAX_HINTS: u32 = 200;
-        let mut state = self.states[operation.index].lock();
+        let mut state = self.of(operation.index);
         if matches!(draft.intent, Intent::Acceptable)
             && matches!(response.status, 200..300 | 400 | 409 | 412 | 422 | 500)
             && state.hints_taken < MAX_HINTS
@@ -129,7 +129,7 @@ impl Feedback {
             (_, Some(&(input, fuzz_value))) => (Trigger::Value(fuzz_value), inputs[input].name.clone()),
             _ => return,
         };
-        let is_first = !std::mem::replace(&mut self.states[draft.operation].lock().has_crashed, true);
+        let is_first = !std::mem::replace(&mut self.of(draft.operation).has_crashed, true);
         if is_first {
             self.triggers.lock().add(found);
         }
@@ -137,7 +137,7 @@ impl Feedback {
 
     /// A request that the operation accepted, ready to be sent again.
     pub fn accepted(&self, generator: &Generator, operation: &Operation, context: &mut Context) -> Option<Draft> {
-        let mut state = self.states[operation.index].lock();
+        let mut state = self.of(operation.index);
         loop {
             let index = context.rng.random_range(0..state.accepted.len().max(1));
             match nominal::repeat(generator, state.accepted.get(index)?, context) {
@@ -148,7 +148,7 @@ impl Feedback {
     }
 
     pub fn next_invalid_target(&self, generator: &Generator, operation: &Operation) -> Option<Target> {
-        let (breaks, mut state) = (&generator.analysis(operation).invalid_targets, self.states[operation.index].lock());
+        let (breaks, mut state) = (&generator.analysis(operation).invalid_targets, self.of(operation.index));
         state.invalid_targets_done += 1;
         breaks.get((state.invalid_targets_done - 1) % breaks.len().max(1)).copied()
     }

@@ -37,16 +37,12 @@ fn removable(document: &Document, draft: &Draft) -> (Vec<Place>, Vec<Place>) {
     if let Some((_, body)) = &draft.body {
         members(body, &mut vec![], &mut paths);
     }
-    let is_required = |path: &Vec<Key>| {
-        let root = draft.body.as_ref().and_then(|(media, _)| operation.bodies[*media].schema)?;
-        let (last, before) = path.split_last()?;
-        let parent = before
-            .iter()
-            .fold(root, |id, key| key.name().map_or_else(|| schemas.item(id), |name| schemas.member(id, name)));
-        schemas.find_in_any(parent, &mut |node| node.required.iter().find(|name| Some(name.as_str()) == last.name()))
+    let body = draft.body.as_ref().and_then(|(media, _)| operation.bodies[*media].schema);
+    let is_required = |path: &Vec<Key>| match (body, path.split_last()) {
+        (Some(body), Some((Key::Name(name), parents))) => schemas.requires(body, parents, name),
+        _ => false,
     };
-    let all =
-        parameters.chain(paths.into_iter().filter(|path| is_required(path).is_none()).map(|path| (Root::Body, path)));
+    let all = parameters.chain(paths.into_iter().filter(|path| !is_required(path)).map(|path| (Root::Body, path)));
     all.partition(|(root, path)| {
         !draft
             .touched

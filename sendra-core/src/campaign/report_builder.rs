@@ -136,7 +136,7 @@ impl<'a> ReportBuilder<'a> {
             timeline: Timeline {
                 started_at: instant(SystemTime::now() - elapsed),
                 budget: duration(self.setup.config.budget),
-                interval: interval.try_into().unwrap_or_default(),
+                interval: duration(interval),
                 intervals: statistics.intervals.clone(),
             },
             replies: ReplyTotals { with_nothing_wrong: statistics.with_nothing_wrong, ..ReplyTotals::default() },

@@ -143,11 +143,11 @@ impl Scheduler {
         !self.lap.is_empty()
     }
 
-    pub fn next(&mut self, worker_status: usize, now: Instant) -> Next {
+    pub fn next(&mut self, worker_number: usize, now: Instant) -> Next {
         if self.open == 0 || self.turns >= self.most_turns {
             return Next::Finished;
         }
-        if worker_status >= self.backoff.limit || self.backoff.is_paused(now) {
+        if worker_number >= self.backoff.limit || self.backoff.is_paused(now) {
             return Next::Wait;
         }
         let is_lap = self.is_in_lap();

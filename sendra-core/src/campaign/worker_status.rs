@@ -11,6 +11,5 @@ pub(super) struct WorkerStatus {
     pub operation: AtomicUsize,
     /// Another worker has the slot now.
     pub is_given_up: AtomicBool,
-    /// Its worker has ended.
-    pub is_empty: AtomicBool,
+    pub has_ended: AtomicBool,
 }

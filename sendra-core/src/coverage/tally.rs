@@ -26,6 +26,12 @@ pub(crate) enum Root {
     Reply(usize),
 }
 
+impl Root {
+    pub fn parameter(self, operation: &Operation) -> Option<&crate::openapi::Parameter> {
+        if let Self::Parameter(index) = self { operation.parameters.get(index) } else { None }
+    }
+}
+
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub(super) enum Key {
     /// Without a rule: the root is required, and is present or left out.

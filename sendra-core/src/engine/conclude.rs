@@ -3,12 +3,12 @@
 use super::call::Call;
 use super::judge::{Judged, RatedFault};
 use super::step_result::StepResult;
+use crate::AssertionReport;
 use crate::drift::{self, Category, Rating, Risk};
 use crate::exchange::{Exchange, Intent};
 use crate::faults::{self, Evidence};
 use crate::openapi::Operation;
 use crate::request::Meant;
-use crate::{AssertionKind, AssertionReport};
 
 /// Puts the verdicts of the assertions and of the fault checks on a step's last reply into its result.
 pub(super) fn conclude(
@@ -78,9 +78,9 @@ fn fold_status(report: &mut AssertionReport, faults: &[RatedFault], intent: &Int
         };
         rated.fails && is_about_status
     });
-    for result in report.results.iter_mut().filter(|result| {
-        !result.passed && result.negated && matches!(result.kind, AssertionKind::Status | AssertionKind::StatusIn)
-    }) {
+    for result in
+        report.results.iter_mut().filter(|result| !result.passed && result.negated && result.kind.is_about_status())
+    {
         result.passed = deciding.is_none();
         result.failure = deciding.map(|rated| format!("got {}: see F{}", result.actual, rated.fault.kind.code));
     }

@@ -479,8 +479,8 @@ impl<'a> FileRun<'a> {
                 && let Ok(prepared) = request.prepare(folder, secrets)
             {
                 secrets.add_named(named::in_request(&prepared));
-                for secret in request.auth.iter().flat_map(crate::request::Auth::secrets) {
-                    secrets.add(&secret.0);
+                if let Some(auth) = &request.auth {
+                    auth.note_secrets(secrets);
                 }
             }
         }

@@ -157,16 +157,14 @@ impl Sender {
                 }
             }
         };
-        let Some(Auth::Oauth(oauth)) = auth else { return Ok(credentials) };
-        for secret in oauth.client_secret.iter().chain(&oauth.password) {
-            self.secrets.add(&secret.0);
-        }
-        let lease = self.tokens.lease(&oauth);
+        let Some(auth @ Auth::Oauth(oauth)) = &auth else { return Ok(credentials) };
+        auth.note_secrets(&self.secrets);
+        let lease = self.tokens.lease(oauth);
         let granted = lease.get(|| {
             if self.options.dry_run {
                 return Ok(Granted::new(Some(Auth::Bearer(Secret("OAUTH-TOKEN".into()))), Headers::default(), None));
             }
-            auth::fetch_token(&oauth, &*self.transport, &self.secrets)
+            auth::fetch_token(oauth, &*self.transport, &self.secrets)
         })?;
         granted.apply(prepared, &self.secrets);
         Ok(Credentials { renewable: Some(Renewable { lease, granted }), ..credentials })

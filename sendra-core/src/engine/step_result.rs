@@ -47,6 +47,10 @@ impl StepResult {
         Self { outcome, step, is_unnamed: request.name.is_none(), ..Self::default() }
     }
 
+    pub fn response_mut(&mut self) -> Option<&mut Response> {
+        self.exchange.as_mut()?.reply.as_mut().ok()
+    }
+
     pub fn add_suffix(&mut self, suffix: &str) {
         self.outcome.label.push_str(suffix);
         self.outcome.name.push_str(suffix);

@@ -23,7 +23,7 @@ pub(crate) struct Input {
 
 impl Input {
     pub fn parameter<'a>(&self, operation: &'a Operation) -> Option<&'a Parameter> {
-        if let Root::Parameter(index) = self.root { operation.parameters.get(index) } else { None }
+        self.root.parameter(operation)
     }
 
     /// Whether it is the outermost schema of its value.
@@ -59,7 +59,7 @@ pub(super) fn inputs(document: &Document, operation: &Operation, reserved: &[boo
     let mut inputs = Vec::new();
     for (root, media) in parameters.chain(bodies) {
         let (schema, as_text) = schema_of(operation, root, media);
-        let parameter = if let Root::Parameter(index) = root { operation.parameters.get(index) } else { None };
+        let parameter = root.parameter(operation);
         let start =
             parameter.map_or("body".into(), |parameter| format!("{}.{}", parameter.location.name(), parameter.name));
         inputs.extend(schemas.sites(schema, Direction::Request).into_iter().map(|site| {

@@ -15,7 +15,7 @@ pub(super) struct InputRoles<'a> {
 impl InputRoles<'_> {
     /// The role of the input at a place. What lies inside an id, such as a list or a filter, is an id too.
     pub fn role_at(&self, root: Root, path: &[Key]) -> Option<Role> {
-        let parameter = if let Root::Parameter(index) = root { Some(&self.operation.parameters[index]) } else { None };
+        let parameter = root.parameter(self.operation);
         if parameter.is_some_and(|parameter| !matches!(parameter.location, Location::Query | Location::QueryString)) {
             return None;
         }
@@ -80,12 +80,8 @@ impl InputRoles<'_> {
         let Some((kind, _)) = resources::split_name(name) else { return false };
         let (schemas, media) = (&self.document.schemas, self.operation.bodies.first());
         let parents = path.iter().take_while(|key| key.name() != Some(name));
-        let parent = parents.fold(media.and_then(|media| media.schema).unwrap_or(Schemas::ANY), |id, key| match key {
-            Key::Name(name) => schemas.member(id, name),
-            Key::Index(_) => schemas.item(id),
-        });
-        let is_required =
-            schemas.find_in_any(parent, &mut |node| node.required.iter().find(|own| *own == name)).is_some();
+        let body = media.and_then(|media| media.schema).unwrap_or(Schemas::ANY);
+        let is_required = schemas.requires(body, parents, name);
         !is_required && !resources::is_person(&kind) && self.document.can_create(&kind)
     }
 
@@ -108,8 +104,7 @@ impl InputRoles<'_> {
     pub fn is_selector(&self, root: Root, path: &[Key]) -> bool {
         let (resource, conduct) =
             (self.document.resource(self.operation.index), self.document.conduct(self.operation.index));
-        let parameter =
-            if let Root::Parameter(index) = root { Some(self.operation.parameters[index].name.as_str()) } else { None };
+        let parameter = root.parameter(self.operation).map(|parameter| parameter.name.as_str());
         let names: Vec<_> = parameter.into_iter().chain(path.iter().filter_map(Key::name)).collect();
         let is_in_list = path.iter().any(|key| matches!(key, Key::Index(_)));
         let is_update = matches!(self.operation.method.as_str(), "PUT" | "PATCH");

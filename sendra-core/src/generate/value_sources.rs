@@ -44,7 +44,7 @@ struct Place<'a> {
 
 impl<'a> ValuePicker<'a> {
     fn parameter(&self) -> Option<&'a crate::openapi::Parameter> {
-        if let Root::Parameter(index) = self.root { self.operation.parameters.get(index) } else { None }
+        self.root.parameter(self.operation)
     }
 
     fn is_in_path(&self) -> bool {

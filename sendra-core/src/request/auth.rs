@@ -125,7 +125,13 @@ impl Auth {
         }
     }
 
-    pub(crate) fn secrets(&self) -> Vec<&Secret> {
+    pub(crate) fn note_secrets(&self, known: &crate::exchange::Secrets) {
+        for secret in self.secrets() {
+            known.add(&secret.0);
+        }
+    }
+
+    fn secrets(&self) -> Vec<&Secret> {
         match self {
             Self::None => vec![],
             Self::Bearer(token) => vec![token],

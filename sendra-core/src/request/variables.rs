@@ -102,9 +102,7 @@ impl<'a> Scope<'a> {
         if let Some(mut auth) = self.environment.auth.clone()
             && self.render_auth(&mut auth).is_ok()
         {
-            for secret in auth.secrets() {
-                self.secrets.add(&secret.0);
-            }
+            auth.note_secrets(self.secrets);
         }
     }
 

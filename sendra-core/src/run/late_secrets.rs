@@ -4,7 +4,6 @@
 use std::ops::Range;
 
 use super::load::Loaded;
-use crate::AssertionKind;
 use crate::engine::StepResult;
 use crate::request::Request;
 use crate::text::names_secret;
@@ -33,8 +32,7 @@ pub(super) fn are_captured_by(loaded: &Loaded, steps: Range<usize>, declared: &[
 /// Whether showing a result may show something that a reply held. A pass and a wrong status do not.
 pub(super) fn may_show_in(result: &StepResult, has_captures: bool) -> bool {
     let outcome = &result.outcome;
-    let is_about_status = |kind| matches!(kind, AssertionKind::Status | AssertionKind::StatusIn);
-    let quotes_a_value = outcome.assertions.results.iter().any(|check| !check.passed && !is_about_status(check.kind));
+    let quotes_a_value = outcome.assertions.results.iter().any(|check| !check.passed && !check.kind.is_about_status());
     let has_captured_url = has_captures && (result.is_unnamed || outcome.error.is_some());
     quotes_a_value
         || has_captured_url

@@ -107,7 +107,7 @@ pub(super) fn compare(
     run: &FileRun,
 ) -> RuleUse {
     // The comparison builds two trees of its own, so a third is not kept beside them.
-    if let Some(Ok(response)) = result.exchange.as_mut().map(|exchange| &mut exchange.reply) {
+    if let Some(response) = result.response_mut() {
         response.forget_parsed();
     }
     let Some(exchange) = result.exchange.as_deref().filter(|_| result.outcome.error.is_none()) else {

@@ -309,11 +309,12 @@ impl<'a> SuiteRun<'a> {
 
     /// Keeps no more of a reply than will be shown, and notes the secrets in that.
     fn trim_reply(&self, result: &mut StepResult) {
-        let Some(Ok(response)) = result.exchange.as_mut().map(|exchange| &mut exchange.reply) else { return };
         let is_needed = self.suite.keep_replies || self.suite.keep_exchanges || result.pending_snapshot.is_some();
         let is_shown = is_needed || result.outcome.verdict != Verdict::Passed || !result.judged.faults.is_empty();
         // What is captured or printed is shown elsewhere, without the name that it came under.
-        if is_shown || result.outcome.capture.is_some() || !result.outcome.printed.is_empty() {
+        let is_quoted = result.outcome.capture.is_some() || !result.outcome.printed.is_empty();
+        let Some(response) = result.response_mut() else { return };
+        if is_shown || is_quoted {
             self.session.sender.secrets.add_named(named::in_response(response));
         }
         if is_shown {

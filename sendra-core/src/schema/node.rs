@@ -8,6 +8,7 @@ use serde_json::{Number, Value};
 use super::mode::Direction;
 use super::pattern::Pattern;
 use super::rule::Rule;
+use crate::text::Key;
 
 /// A schema in a [`Schemas`].
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -249,6 +250,15 @@ impl Schemas {
     /// The schema of an array's items.
     pub(crate) fn item(&self, array: Id) -> Id {
         self.find_in_any(array, &mut |node| node.items).unwrap_or(Self::ANY)
+    }
+
+    /// Whether the object that `path` leads to must have the member `name`.
+    pub(crate) fn requires<'k>(&self, root: Id, path: impl IntoIterator<Item = &'k Key>, name: &str) -> bool {
+        let object = path.into_iter().fold(root, |id, key| match key {
+            Key::Name(name) => self.member(id, name),
+            Key::Index(_) => self.item(id),
+        });
+        self.find_in_any(object, &mut |node| node.required.iter().find(|own| *own == name)).is_some()
     }
 
     /// Every type that a schema or one of its alternatives declares or implies.
