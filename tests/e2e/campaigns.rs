@@ -77,8 +77,8 @@ fn saved_faults_fail_on_a_fresh_server_and_pass_once_fixed_and_a_baseline_accept
     project
         .run(&format!("{campaign} --store --junit j.xml"))
         .exits(1)
-        .says("9 distinct problems")
-        .says("the server has no check");
+        .says("9 causes, worst first")
+        .says("the server stored the value");
     let report = project.json("sendra-out/report.json");
     let keys = "tool faultCatalogue createdAt api run cutShort verdict unauthorized toldToWait totals operations skippedOperations documentIssues keysNotGiven notChecked dictionaries limits settings engine phases timeline replies serverErrors faultsByCategory faultsByStatus faultsByOperation findings";
     assert!(report.as_object().unwrap().keys().take(27).eq(keys.split(' ')));

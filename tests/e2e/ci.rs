@@ -93,7 +93,7 @@ fn campaign_shards_merge_with_their_faults_and_coverage() {
             ))
             .exits(1);
     }
-    project.run("merge 1 2 --out whole --fail-under operations=100").exits(1).says("9 distinct problems");
+    project.run("merge 1 2 --out whole --fail-under operations=100").exits(1).says("9 causes, worst first");
     let requests =
         |folder: &str| project.json(&format!("{folder}/report.json"))["totals"]["requests"].as_u64().unwrap();
     assert_eq!(

@@ -5,6 +5,7 @@ mod as_written;
 mod assertions;
 mod bad_input;
 mod campaigns;
+mod causes;
 mod checks;
 mod ci;
 mod coverage;

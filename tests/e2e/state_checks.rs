@@ -118,8 +118,10 @@ fn each_planted_bug_is_found_and_its_file_fails_until_it_is_fixed() {
     let _turn = alone();
     for bug in [113, 114, 115, 116, 117, 118, 119, 122, 201, 304, 305, 306, 307, 308, 310, 311] {
         let (project, problems) = hunt(bug);
-        let problem =
-            problems.iter().find(|problem| problem["code"] == bug).unwrap_or_else(|| panic!("F{bug} was not found"));
+        let problem = problems
+            .iter()
+            .find(|problem| problem["code"] == bug && problem["file"].is_string())
+            .unwrap_or_else(|| panic!("F{bug} was not found"));
         let test = |server: Server| {
             project.run(&format!(
                 "test sendra-out/{} --login users.yaml --url {}",

@@ -11,7 +11,7 @@ fn the_formats_of_0_2_0_still_open() {
     project.run("diff report.yaml now.yaml").exits(0).says("No difference in 3 requests");
     project.run("diff run.json now.yaml").exits(0);
     project.run(&format!("test campaign/faults {url}")).exits(4).says("F100");
-    project.run("merge campaign --out merged").exits(1).says("1 distinct problem");
+    project.run("merge campaign --out merged").exits(1).says("1 cause, worst first");
     project.run("merge campaign/coverage.json").exits(0);
     let flags = "--campaign plan.yaml --dictionary dictionary.yaml --settings settings.yaml --baseline baseline.yaml";
     assert!(
@@ -33,6 +33,6 @@ fn a_campaign_report_with_a_masked_key_is_merged_whole() {
     let stored = project.read("campaign/report.json");
     assert!(stored.contains(whole));
     project.write("campaign/report.json", stored.replace(whole, "\"id\": \"a73f4cfb750cb4e7\", \"***\""));
-    project.run("merge campaign --out merged").exits(1).says("1 distinct problem");
+    project.run("merge campaign --out merged").exits(1).says("1 cause, worst first");
     assert!(project.read("merged/report.json").contains("\"***\": \"listBooks\""));
 }

@@ -16,7 +16,7 @@ use sendra_core::{Error, ErrorKind};
 
 use crate::exit::{Exit, Failure, OrExit};
 use crate::flags::{Exports, Floors, Planning, Sending, Tuning, read_baseline};
-use crate::terminal::{self, DIM, Out, PLAIN, faults, progress, say, warn};
+use crate::terminal::{self, DIM, Out, PLAIN, progress, say, warn};
 use crate::{export, html, interrupt};
 
 #[derive(clap::Args)]
@@ -33,10 +33,19 @@ pub struct Args {
     /// Write every exchange to a HAR file [default: DIR/run.har]
     #[arg(long, value_name = "FILE")]
     store: Option<Option<PathBuf>>,
-    /// Let the known problems in this file pass
+    /// Follow the server's own log, to give each crash its stack trace and group by that
+    #[arg(long, value_name = "FILE")]
+    server_log: Option<PathBuf>,
+    /// Let a new problem pass if the previous release, which runs at this address, has it too
+    #[arg(long, value_name = "URL")]
+    against: Option<String>,
+    /// Save a file for every problem, and not only one for each cause
+    #[arg(long)]
+    save_all: bool,
+    /// Let the known causes in this file pass
     #[arg(long, value_name = "FILE")]
     baseline: Option<PathBuf>,
-    /// Add this run's problems to the baseline
+    /// Add this run's causes to the baseline
     #[arg(long, requires = "baseline")]
     update_baseline: bool,
     /// Take this machine's share of the operations
@@ -112,12 +121,17 @@ pub fn run(args: &Args, out: &mut Out) -> Exit {
         budget: args.budget.0,
         shard: args.shard,
         store,
+        server_log: args.server_log.clone(),
+        saves_all: args.save_all,
         plan_file: args.planning.campaign.clone(),
         settings_file: args.tuning.settings.clone(),
         is_verbose: args.sending.verbose,
         interrupted: interrupt::listen(),
     };
-    let campaign = Campaign::new(runner, api.clone(), generator, config).map_err(by_kind)?;
+    let mut campaign = Campaign::new(runner, api.clone(), generator, config).map_err(by_kind)?;
+    if let Some(url) = &args.against {
+        campaign.compare_with(url).map_err(by_kind)?;
+    }
     introduce(&campaign, &api.document, (args.budget, seed), &settings);
     let mut output = watch(campaign, args.budget, &settings, out).or_exit(5)?;
     if let Some(path) = args.baseline.as_ref().filter(|_| args.update_baseline) {
@@ -152,23 +166,23 @@ fn introduce(campaign: &Campaign, document: &Document, (budget, seed): (Span, u6
     }
 }
 
-/// Runs a campaign, printing faults as they are found above a live line.
+/// Runs a campaign, printing each new cause of errors above a live line.
 fn watch(campaign: Campaign, budget: Span, settings: &Settings, out: &mut Out) -> sendra_core::Result<Output> {
     let bar = progress(&format!("{{spinner}} {{elapsed}} of {budget}  {{wide_msg}}"));
-    let more = |out: &mut Out, what: &str| {
-        say!(out, DIM => format!("... more {what} are being found; every one is counted in the report and in the totals below"));
-    };
     campaign.run(&mut |event| {
         match event {
-            Event::Fault(fault, series) => faults::fault(out, 0, &fault, series.as_deref(), &settings.report),
-            Event::MoreWarnings => more(out, "warnings"),
-            Event::MoreFaults => more(out, "faults"),
+            Event::Cause(problem, series) => {
+                terminal::causes::found(out, &problem, series.as_deref(), &settings.report);
+            }
+            Event::MoreCauses => say!(out, DIM => "... more causes are being found; the reports list every one"),
             Event::Log(line) => bar.suspend(|| say!(Out::stderr(), DIM => line)),
             Event::Progress(now) => {
                 let (phase, requests) = (now.phase, now.requests);
                 bar.set_message(format!(
-                    "{phase}: {requests} requests, {} operations reached, {} problems",
-                    now.reached, now.problems
+                    "{phase}: {requests} requests, {} answered 2xx, {} of errors, {}",
+                    count(now.reached, "operation"),
+                    count(now.errors, "cause"),
+                    count(now.warnings, "warning")
                 ));
             }
         }
@@ -187,7 +201,11 @@ pub fn write_reports(
     coverage.iter().try_for_each(|coverage| {
         files::write_with(&folder.join("coverage.json"), |out| Ok(serde_json::to_writer(out, coverage)?))
     })?;
-    if with_html { files::write(&folder.join("report.html"), &html::campaign(report, coverage)) } else { Ok(()) }
+    if with_html {
+        files::write(&folder.join("report.html"), &html::campaign(report, coverage, folder))
+    } else {
+        Ok(())
+    }
 }
 
 fn save(
@@ -224,9 +242,8 @@ fn save(
         String::new()
     } else {
         format!(
-            "; replay the faults, adding any credentials, with: sendra test {} --url {}",
-            args.out.join(faults).display(),
-            report.api.base_url
+            "; replay the faults, adding any credentials, with: {}",
+            terminal::causes::command(report, &args.out.join(faults))
         )
     };
     say!(Out::stderr(), DIM => format!("reports are in {}{replay}", args.out.display()));

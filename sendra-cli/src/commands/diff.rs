@@ -58,7 +58,7 @@ fn compare(args: &Args) -> sendra_core::Result<Difference> {
     let noise = options.config.snapshot.with(&own);
     let api = args.spec.as_ref().map(|source| sending.runner(options)?.api(source)).transpose()?;
     let difference = Difference::between(&old, &new, &noise, api.as_ref().map(|api| &*api.document))?;
-    args.html.iter().try_for_each(|path| files::write(path, &html::difference(&difference)))?;
+    args.html.iter().try_for_each(|path| files::write(path, &html::difference(&difference, [&args.old, &args.new])))?;
     Ok(difference)
 }
 

@@ -66,5 +66,5 @@ pub fn campaign(
     coverage: Option<&coverage::Report>,
     folder: &Path,
 ) -> Result<()> {
-    write_all(exports, || View::of_campaign(report, folder), || html::campaign(report, coverage), coverage)
+    write_all(exports, || View::of_campaign(report, folder), || html::campaign(report, coverage, folder), coverage)
 }

@@ -3,10 +3,11 @@
 use std::path::Path;
 use std::time::Duration;
 
-use sendra_core::campaign::{self, OperationReport, Problem, State};
+use sendra_core::campaign::{self, Cause, OperationReport, State};
 use sendra_core::report::{Outcome, RunReport, Verdict};
 
 use crate::terminal::campaign::headline;
+use crate::terminal::causes::{reach, remarks};
 use crate::terminal::outcomes::totals;
 use crate::terminal::word;
 
@@ -28,7 +29,7 @@ pub enum Text {
     Quoted(String),
 }
 
-/// A request or an operation, or something that kept the run from its work.
+/// A request, a cause or an operation, or something that kept the run from its work.
 pub struct Case {
     pub name: String,
     pub class: String,
@@ -109,11 +110,13 @@ impl View {
     /// `folder` holds the campaign's reports and saved faults.
     pub fn of_campaign(report: &campaign::Report, folder: &Path) -> Self {
         let headline = headline(report).0;
-        let mut cases: Vec<_> = report.operations.iter().map(|operation| operation_case(report, operation)).collect();
+        let failing: Vec<_> = report.causes.iter().filter(|cause| report.fails_on(cause)).collect();
+        let mut cases: Vec<_> = failing.iter().map(|cause| cause_case(report, cause, folder)).collect();
+        cases.extend(report.operations.iter().map(|operation| operation_case(&failing, operation)));
         if report.verdict < campaign::Verdict::ErrorsFound || report.server_died {
             cases.push(Case::error("the campaign runs to its end", &headline));
         }
-        let new_problems = report.problems.iter().filter(|problem| !problem.fault.known);
+        let new_causes = report.causes.iter().filter(|cause| !cause.known);
         Self {
             name: "sendra campaign",
             heading: format!("sendra campaign: {headline}"),
@@ -123,8 +126,8 @@ impl View {
                 Text::Ours(".".into()),
             ],
             cases,
-            columns: &["Severity", "Problem", "Operation", "Cause", "Faults", "File"],
-            findings: new_problems.map(|problem| new_problem(problem, report.fails_on(problem), folder)).collect(),
+            columns: &["Severity", "Code", "Cause", "Trigger", "Reach", "File"],
+            findings: new_causes.map(|cause| new_cause(report, cause, folder)).collect(),
         }
     }
 }
@@ -167,14 +170,31 @@ fn failed_request(outcome: &Outcome) -> Finding {
     }
 }
 
-fn operation_case(report: &campaign::Report, operation: &OperationReport) -> Case {
+/// Its trigger, its reach, its example and what else is known of that.
+fn about(report: &campaign::Report, cause: &Cause) -> Vec<String> {
+    let mut lines = Vec::from_iter(cause.trigger.iter().map(|trigger| format!("trigger: {trigger}")));
+    lines.push(format!("reach: {}", reach(cause)));
+    if let Some(first) = report.problems_of(cause).next() {
+        lines.push(format!("{}: {}", first.fault.operation, first.fault.summary));
+        lines.extend(remarks(first).into_iter().map(str::to_owned));
+    }
+    lines
+}
+
+fn cause_case(report: &campaign::Report, cause: &Cause, folder: &Path) -> Case {
+    let mut lines = about(report, cause);
+    lines.extend(cause.file.iter().map(|file| format!("file: {}", folder.join(file).display())));
+    if let Some(first) = report.problems_of(cause).next() {
+        lines.push(first.fault.curl.clone());
+        lines.extend(first.trace.iter().map(|trace| trace.text.clone()));
+    }
+    Case { class: "causes".into(), ..Case::new(&format!("F{} {}", cause.code, cause.title), Status::Failed, lines) }
+}
+
+fn operation_case(failing: &[&Cause], operation: &OperationReport) -> Case {
     let name = &operation.operation;
-    let failing = report.problems.iter().filter(|problem| problem.fault.operation == *name && report.fails_on(problem));
-    let lines: Vec<_> = failing
-        .map(|Problem { fault, .. }| {
-            format!("{} (F{}): {}\n{}", fault.kind.title, fault.kind.code, fault.summary, fault.curl)
-        })
-        .collect();
+    let own = failing.iter().filter(|cause| cause.operations.contains(name));
+    let lines: Vec<_> = own.map(|cause| format!("see the cause F{} {}", cause.code, cause.title)).collect();
     if !lines.is_empty() {
         return Case::new(name, Status::Failed, lines);
     }
@@ -185,22 +205,20 @@ fn operation_case(report: &campaign::Report, operation: &OperationReport) -> Cas
     }
 }
 
-fn new_problem(problem: &Problem, fails_the_run: bool, folder: &Path) -> Finding {
-    let fault = &problem.fault;
-    let kind = format!("{} (F{})", fault.kind.title, fault.kind.code);
+fn new_cause(report: &campaign::Report, cause: &Cause, folder: &Path) -> Finding {
     Finding {
-        fails_the_run,
-        file: folder.join(problem.file.as_deref().unwrap_or("report.json")).to_string_lossy().into_owned(),
+        fails_the_run: report.fails_on(cause),
+        file: folder.join(cause.file.as_deref().unwrap_or("report.json")).to_string_lossy().into_owned(),
         line: None,
-        title: format!("{kind} in {}", fault.operation),
-        message: fault.summary.clone(),
+        title: format!("F{} {}", cause.code, cause.title),
+        message: about(report, cause).join("\n"),
         cells: vec![
-            Text::Ours(word(&fault.kind.severity)),
-            Text::Ours(kind),
-            Text::Quoted(fault.operation.clone()),
-            Text::Quoted(fault.cause.clone()),
-            Text::Ours(problem.count.to_string()),
-            Text::Quoted(problem.file.clone().unwrap_or_default()),
+            Text::Ours(word(&cause.severity)),
+            Text::Ours(format!("F{}", cause.code)),
+            Text::Quoted(cause.title.clone()),
+            Text::Quoted(cause.trigger.clone().unwrap_or_default()),
+            Text::Quoted(reach(cause)),
+            Text::Quoted(cause.file.clone().unwrap_or_default()),
         ],
     }
 }

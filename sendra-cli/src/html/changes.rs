@@ -4,16 +4,38 @@ use std::collections::BTreeMap;
 
 use maud::{Markup, html};
 use sendra_core::drift::FailureInfo;
-use sendra_core::report::{Difference, RunReport, Verdict};
+use sendra_core::report::{Difference, Outcome, RunReport, Verdict};
 use sendra_core::text::{cut, printable};
 
-use super::parts::{self, MAX_CARDS};
+use super::parts::{self, Heading, MAX_CARDS, SHORT};
 use crate::terminal::word;
 
 const MAX_ROWS: usize = 5000;
 
 pub fn risk_figures(counts: [usize; 3]) -> Vec<(String, &'static str)> {
-    counts.map(|count| count.to_string()).into_iter().zip(["high risk", "medium risk", "low risk"]).collect()
+    counts
+        .map(|count| count.to_string())
+        .into_iter()
+        .zip(["requests at high risk", "requests at medium risk", "requests at low risk"])
+        .collect()
+}
+
+fn risk_legend() -> Markup {
+    html! {
+        p.note {
+            span.badge.high { "HIGH" } " is likely to break a client: another status or content type, or a field that is gone, null or of another type. "
+            span.badge.medium { "MEDIUM" } " is another value or header. "
+            span.badge.low { "LOW" } " is only something added."
+        }
+    }
+}
+
+fn risk(info: Option<&FailureInfo>) -> Option<String> {
+    info.map(|info| word(&info.risk))
+}
+
+fn status(outcome: &Outcome) -> String {
+    outcome.response.as_ref().map_or("no reply".into(), |response| response.status.to_string())
 }
 
 /// A unified diff as two columns, with removed lines beside those that took their place.
@@ -40,9 +62,19 @@ fn side_by_side(diff: &str) -> Markup {
     }
 }
 
-fn card(label: &str, place: &str, info: Option<&FailureInfo>, is_open: bool, inside: Markup) -> Markup {
+/// A failed request or a changed reply.
+struct Card<'a> {
+    label: &'a str,
+    place: String,
+    info: Option<&'a FailureInfo>,
+    outcome: Option<&'a Outcome>,
+    is_open: bool,
+}
+
+fn card(Card { label, place, info, outcome, is_open }: Card, inside: Markup) -> Markup {
+    let sent = outcome.and_then(|outcome| outcome.sent.as_deref()).map(|sent| cut(sent, 400));
     html! {
-        details.card data-row open[is_open] {
+        details.card data-row=(sent.unwrap_or_default()) data-risk=[risk(info)] data-status=[outcome.map(status)] open[is_open] {
             summary {
                 @if let Some(info) = info { span class={ "badge " (word(&info.risk).to_lowercase()) } { (word(&info.risk)) } }
                 span.title { (printable(&cut(label, 160))) }
@@ -57,6 +89,7 @@ fn card(label: &str, place: &str, info: Option<&FailureInfo>, is_open: bool, ins
                     }
                     @for reason in lists.reasons.iter().take(10) { li { (printable(&cut(reason, 200))) } }
                 }
+                (parts::more(lists.reasons.len(), 10))
             }
             (inside)
         }
@@ -73,11 +106,17 @@ pub fn failures(report: &RunReport) -> Markup {
     let mut failed: Vec<_> = report.requests.iter().filter(|outcome| outcome.is_failure()).collect();
     failed.sort_by_key(|outcome| std::cmp::Reverse(outcome.failure_info.as_ref().map(|info| info.risk)));
     html! {
-        (parts::listing("Files that were refused", report.refused.iter().map(|refused| (refused.file.clone(), refused.error.clone())).collect()))
-        (parts::filter("failure-list", "Filter failures"))
+        (parts::listing("Files that were refused", "file", report.refused.iter().map(|refused| (refused.file.clone(), refused.error.clone())).collect()))
+        (risk_legend())
+        (parts::filter("failure-list", "failures", &[
+            ("risk", failed.iter().filter_map(|outcome| risk(outcome.failure_info.as_ref())).collect()),
+            ("status", failed.iter().map(|outcome| status(outcome)).collect()),
+        ]))
         div #failure-list { @for outcome in failed.iter().take(MAX_CARDS) {
-            (card(&outcome.label, &format!("{}:{}", outcome.file, outcome.line.unwrap_or(1)), outcome.failure_info.as_ref(), failed.len() <= 3, html! {
+            @let place = format!("{}:{}", outcome.file, outcome.line.unwrap_or(1));
+            (card(Card { label: &outcome.label, place, info: outcome.failure_info.as_ref(), outcome: Some(outcome), is_open: failed.len() <= 3 }, html! {
                 @for text in outcome.problems().iter().take(10) { (problem(text)) }
+                (parts::more(outcome.problems().len(), 10))
                 @if let Some(diff) = outcome.snapshot.as_ref().and_then(|snapshot| snapshot.diff.as_ref()) { (side_by_side(diff)) }
                 @if let Some(sent) = &outcome.sent { p { code { (cut(sent, 400)) } } }
                 (parts::reply(outcome.response.as_ref()))
@@ -96,12 +135,14 @@ pub fn faults(report: &RunReport) -> Markup {
             .1 += 1;
     }
     html! {
-        (parts::filter("problem-list", "Filter problems"))
-        div #problem-list { @for (fault, times) in problems.values().take(MAX_CARDS) {
+        (parts::fault_filter(report.faults.iter()))
+        div #problem-list { @for (index, (fault, times)) in problems.values().take(MAX_CARDS).enumerate() {
             @let outcome = fault.request.and_then(|index| report.requests.get(index));
-            (parts::fault_card(fault, *times, html! {
+            @let path = fault.url.splitn(4, '/').nth(3).and_then(|rest| rest.split('?').next()).unwrap_or_default();
+            (parts::fault_card(fault, &Heading { id: &format!("problem-{}", index + 1), path: &format!("/{path}"), what: &fault.cause, faults: *times }, html! {
+                p.note { "What to look at: " (fault.kind.advice()) "." }
                 @if let Some(outcome) = outcome { p { "Request file: " code { (outcome.file) } } (parts::reply(outcome.response.as_ref())) }
-                (parts::copyable("curl command", &fault.curl))
+                (parts::curl(fault, SHORT))
             }))
         } }
         (parts::more(problems.len(), MAX_CARDS))
@@ -109,12 +150,16 @@ pub fn faults(report: &RunReport) -> Markup {
 }
 
 pub fn requests(report: &RunReport) -> Markup {
+    let verdict = |outcome: &Outcome| word(&outcome.verdict).replace('_', " ");
     html! {
-        (parts::filter("request-list", "Filter requests"))
+        (parts::filter("request-list", "requests", &[
+            ("verdict", report.requests.iter().map(verdict).collect()),
+            ("status", report.requests.iter().map(status).collect()),
+        ]))
         div.scroll.tall tabindex="0" { table.sortable #request-list {
             thead { tr { @for (name, is_number) in [("Verdict", false), ("Request", false), ("File", false), ("Status", true), ("ms", true)] { th.number[is_number] { button type="button" { (name) } } } } }
-            @for outcome in report.requests.iter().take(MAX_ROWS) { tbody data-row { tr {
-                td { span.badge.low[outcome.verdict == Verdict::Passed].high[outcome.is_failure()] { (word(&outcome.verdict).replace('_', " ")) } }
+            @for outcome in report.requests.iter().take(MAX_ROWS) { tbody data-row=(cut(outcome.sent.as_deref().unwrap_or_default(), 200)) data-verdict=(verdict(outcome)) data-status=(status(outcome)) { tr {
+                td { span.badge.low[outcome.verdict == Verdict::Passed].high[outcome.is_failure()] { (verdict(outcome)) } }
                 td { (printable(&cut(&outcome.label, 120))) }
                 td.note { (cut(&outcome.file, 120)) }
                 td.number { @if let Some(response) = &outcome.response { (response.status) } }
@@ -129,10 +174,13 @@ pub fn between_runs(difference: &Difference) -> Markup {
     let mut changes: Vec<_> = difference.changes.iter().collect();
     changes.sort_by_key(|change| std::cmp::Reverse(change.failure_info.risk));
     html! {
-        (parts::filter("change-list", "Filter changes"))
+        (risk_legend())
+        (parts::filter("change-list", "changes", &[("risk", changes.iter().map(|change| word(&change.failure_info.risk)).collect())]))
         div #change-list { @for change in changes.iter().take(MAX_CARDS) {
-            (card(&change.label, &format!("{}, in {}", word(&change.change).replace('_', " "), change.file), Some(&change.failure_info), changes.len() <= 5, html! {
+            @let place = format!("{}, in {}", word(&change.change).replace('_', " "), change.file);
+            (card(Card { label: &change.label, place, info: Some(&change.failure_info), outcome: None, is_open: changes.len() <= 5 }, html! {
                 @for (kind, expectation) in change.assertions.iter().take(20) { (problem(&format!("{}: {expectation}", word(kind).replace('_', " ")))) }
+                (parts::more(change.assertions.len(), 20))
                 @if let Some(diff) = &change.diff { (side_by_side(diff)) }
             }))
         } }

@@ -1,4 +1,4 @@
-//! Replies, operations reached and problems over time, as SVG.
+//! Replies, successful operations and problems over time, as SVG.
 
 use maud::{Markup, html};
 use sendra_core::campaign::{ByClass, Interval, Report};
@@ -73,8 +73,8 @@ pub fn timeline(report: &Report) -> Markup {
     html! {
         (plot("Replies", &format!("up to {} a second", number((most / each) as u64)), seconds, legend, bars))
         div.pair {
-            (running_total("Operations reached", "c2", intervals, seconds, |interval| interval.operations_reached))
-            (running_total("Problems", "c5", intervals, seconds, |interval| interval.problems))
+            (running_total("Operations that have answered 2xx", "c2", intervals, seconds, |interval| interval.operations_reached))
+            (running_total("Problems found", "c5", intervals, seconds, |interval| interval.problems))
         }
     }
 }

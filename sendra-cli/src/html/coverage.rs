@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, HashMap};
 
 use maud::{Markup, PreEscaped, html};
 use sendra_core::campaign;
-use sendra_core::coverage::{Figure, Kind, Report, Row};
-use sendra_core::text::cut;
+use sendra_core::coverage::{Figure, Kind, OperationReport, Report, Row};
+use sendra_core::text::{count, cut};
 use serde_json::{Value, json};
 
 use super::parts;
@@ -14,8 +14,24 @@ use super::parts;
 const MAX_TREE_BYTES: usize = 4_000_000;
 const MAX_OPERATIONS: usize = 3000;
 
+/// How many things to send are named for one operation.
+const MAX_STEPS: usize = 6;
+
+/// Rounded down, so that 100% means all. A figure of nothing has none.
+pub fn percent(figure: Figure) -> String {
+    if figure.total == 0 { "–".into() } else { format!("{}%", figure.percent.floor()) }
+}
+
+fn next_steps(operation: &OperationReport) -> String {
+    let steps = operation.next_steps();
+    let named: Vec<_> = steps.iter().take(MAX_STEPS).map(|step| cut(step, 90)).collect();
+    let more =
+        if steps.len() > named.len() { format!("; and {} more", steps.len() - named.len()) } else { String::new() };
+    format!("{}{more}", named.join("; "))
+}
+
 fn bar(figure: Figure) -> Markup {
-    html! { span.bar role="img" aria-label={ (figure.percent) "%" } { span.full[figure.covered == figure.total] style={ "width:" (figure.percent) "%" } {} } }
+    html! { @if figure.total > 0 { span.bar role="img" aria-label={ (figure.percent) "%" } { span.full[figure.covered == figure.total] style={ "width:" (figure.percent) "%" } {} } } @else { span {} } }
 }
 
 pub fn ladder(report: &Report) -> Markup {
@@ -32,9 +48,9 @@ pub fn ladder(report: &Report) -> Markup {
                 } }
             }
         } }
-        (parts::listing(&format!("What blocks TCL{}", report.level + 1), blocked.map(|operation| (format!("{} {}", operation.method, operation.path), operation.gaps.iter().take(5).cloned().collect::<Vec<_>>().join("; "))).collect()))
-        (parts::listing("Left out of these figures", report.excluded.iter().map(|name| (name.clone(), String::new())).collect()))
-        (parts::listing("Requests that match no operation", report.unmatched.iter().map(|entry| (format!("{} {}", entry.method, entry.path), format!("{}×", entry.count))).collect()))
+        (parts::listing(&format!("What to send next, for TCL{}", report.level + 1), "operation", blocked.map(|operation| (format!("{} {}", operation.method, operation.path), next_steps(operation))).collect()))
+        (parts::listing("Left out of these figures", "operation", report.excluded.iter().map(|name| (name.clone(), String::new())).collect()))
+        (parts::listing("Requests that match no operation", "path", report.unmatched.iter().map(|entry| (format!("{} {}", entry.method, entry.path), count(entry.count as usize, "request"))).collect()))
     }
 }
 
@@ -84,12 +100,7 @@ fn trees(report: &Report) -> String {
         .operations
         .iter()
         .take(MAX_OPERATIONS)
-        .map(|operation| {
-            json!([
-                of_operation(&operation.rows),
-                operation.gaps.iter().take(8).map(|gap| cut(gap, 80)).collect::<Vec<_>>()
-            ])
-        })
+        .map(|operation| json!([of_operation(&operation.rows), next_steps(operation)]))
         .collect();
     // With no `<` left in it, nothing in the data can end its element.
     format!(r#"{{"operations":{},"trees":[{}]}}"#, json!(operations), trees.join(",")).replace('<', "\\u003c")
@@ -100,17 +111,21 @@ pub fn operations(report: &Report, run: Option<&campaign::Report>) -> Markup {
     for problem in run.iter().flat_map(|run| &run.problems) {
         *problems.entry(&problem.fault.operation).or_default() += 1;
     }
-    let columns = ["Requests", "2xx"]
+    let columns = ["Requests", "2xx replies"]
         .into_iter()
-        .chain(run.map(|_| ["5xx", "Problems"]).into_iter().flatten())
-        .chain(["TCL", "Keywords"]);
+        .chain(run.map(|_| ["5xx replies", "Problems"]).into_iter().flatten())
+        .chain(["TCL", "Keywords covered"]);
+    let statuses = |index: usize| {
+        let own = run.and_then(|run| run.operations.get(index)).into_iter().flat_map(|own| own.statuses.keys());
+        own.map(u16::to_string).collect::<Vec<_>>()
+    };
     html! {
-        p.note { "Open an operation to see its schemas. " @for (state, name) in [(3, "covered"), (1, "kept or broken, not both"), (0, "never reached"), (4, "violated by a reply")] { span class={ "chip s" (state) } { (name) } " " } }
-        (parts::filter("operation-list", "Filter operations"))
+        p.note { "Open an operation to see its schemas. " @for (state, name) in [(3, "covered"), (1, "kept or broken, not both"), (0, "never tried"), (4, "violated by a reply")] { span class={ "chip s" (state) } { (name) } " " } }
+        (parts::filter("operation-list", "operations", &[("status", (0..report.operations.len()).flat_map(statuses).collect())]))
         div.scroll.tall tabindex="0" { table.sortable #operation-list {
             thead { tr { th { button type="button" { "Operation" } } @for name in columns { th.number { button type="button" { (name) } } } } }
-            @for (index, operation) in report.operations.iter().enumerate().take(MAX_OPERATIONS) { tbody data-row { tr.note[operation.excluded] {
-                td { button.expand type="button" data-operation=(index) aria-expanded="false" { span.method { (operation.method) } " " (cut(&operation.path, 160)) } span hidden { (cut(&operation.operation, 100)) } }
+            @for (index, operation) in report.operations.iter().enumerate().take(MAX_OPERATIONS) { tbody data-row data-status=(statuses(index).join(",")) { tr.note[operation.excluded] {
+                td { button.expand type="button" data-operation=(index) aria-expanded="false" { (parts::operation(&operation.operation, &operation.method, &operation.path)) } }
                 td.number { (parts::number(operation.requests)) }
                 td.number.zero[operation.successes == 0 && !operation.excluded] { (parts::number(operation.successes)) }
                 @if let Some(run) = run {
@@ -119,7 +134,7 @@ pub fn operations(report: &Report, run: Option<&campaign::Report>) -> Markup {
                     td.number { (problems.get(operation.operation.as_str()).unwrap_or(&0)) }
                 }
                 td.number { (operation.level) }
-                td.number { (bar(operation.summary.keywords)) " " (operation.summary.keywords.percent.floor()) "%" }
+                td.number { @if operation.requests == 0 { "never called" } @else { (bar(operation.summary.keywords)) " " (percent(operation.summary.keywords)) } }
             } } }
         } }
         (parts::more(report.operations.len(), MAX_OPERATIONS))

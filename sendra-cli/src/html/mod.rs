@@ -7,6 +7,8 @@ mod chart;
 mod coverage;
 mod parts;
 
+use std::path::Path;
+
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 use sendra_core::report::{Difference, RunReport};
 
@@ -82,19 +84,24 @@ fn coverage_figures(report: Option<&sendra_core::coverage::Report>) -> Vec<(Stri
         .flat_map(|report| {
             [
                 (format!("TCL{}", report.level), "coverage level"),
-                (format!("{:.0}%", report.summary.keywords.percent.floor()), "request keywords"),
+                (coverage::percent(report.summary.keywords), "of request keywords covered"),
             ]
         })
         .collect()
 }
 
-pub fn campaign(report: &sendra_core::campaign::Report, coverage: Option<&sendra_core::coverage::Report>) -> String {
+/// `folder` holds the campaign's saved faults.
+pub fn campaign(
+    report: &sendra_core::campaign::Report,
+    coverage: Option<&sendra_core::coverage::Report>,
+    folder: &Path,
+) -> String {
     let (verdict, is_pass) = terminal::campaign::headline(report);
     let reached = report.operations.iter().filter(|operation| operation.replies.by_class.success > 0).count();
     let mut figures = vec![
         (parts::number(report.by_class().total()), "requests"),
-        (format!("{reached} of {}", report.operations.len()), "operations reached"),
-        (report.server_errors.operations_answering_any_5xx.to_string(), "answered 5xx"),
+        (format!("{reached} of {}", report.operations.len()), "operations answered 2xx"),
+        (report.server_errors.operations_answering_any_5xx.to_string(), "operations answered 5xx"),
     ];
     figures.extend(coverage_figures(coverage));
     let when = report.created_at.strftime("%Y-%m-%d %H:%M");
@@ -103,7 +110,7 @@ pub fn campaign(report: &sendra_core::campaign::Report, coverage: Option<&sendra
         .clone()
         .unwrap_or_else(|| format!("{}, {when} UTC, seed {}", report.api.base_url, report.run.seed));
     let mut sections = vec![
-        section("Problems", !report.problems.is_empty() || report.server_died, || campaign::problems(report)),
+        section("Causes", !report.causes.is_empty() || report.server_died, || campaign::causes(report, folder)),
         section("Timeline", report.by_class().total() > 0, || chart::timeline(report)),
     ];
     sections.extend(coverage_sections(coverage, Some(report)));
@@ -149,8 +156,15 @@ pub fn coverage(report: &sendra_core::coverage::Report) -> String {
         .summary
         .figures()
         .into_iter()
-        .zip(["operations", "answered 2xx", "parameters", "request keywords", "statuses", "reply keywords"])
-        .map(|((_, figure), label)| (format!("{}%", figure.percent), label))
+        .zip([
+            "of operations called",
+            "of operations answered 2xx",
+            "of parameters sent",
+            "of request keywords covered",
+            "of statuses seen",
+            "of reply keywords seen",
+        ])
+        .map(|((_, figure), label)| (coverage::percent(figure), label))
         .collect();
     page(
         &Banner {
@@ -164,7 +178,7 @@ pub fn coverage(report: &sendra_core::coverage::Report) -> String {
     )
 }
 
-pub fn difference(difference: &Difference) -> String {
+pub fn difference(difference: &Difference, [old, new]: [&Path; 2]) -> String {
     use sendra_core::drift::Risk::{High, Low, Medium};
     let figures = changes::risk_figures(
         [High, Medium, Low]
@@ -176,7 +190,7 @@ pub fn difference(difference: &Difference) -> String {
             subject: "diff".into(),
             verdict: terminal::diff::headline(difference),
             is_pass: Some(is_same),
-            note: String::new(),
+            note: format!("Before: {}. After: {}.", old.display(), new.display()),
             figures,
         },
         vec![section("Changes", !is_same, || changes::between_runs(difference))],

@@ -1,12 +1,14 @@
-// The report's behaviour: copy, filter, sort, and schema trees that are drawn when opened.
+// The report's behaviour: copy, filter, sort, links into closed lists, and schema trees that are drawn when opened.
 
 /** @typedef {[string, Record<string, string[]>]} Tree A root's name, and the rows of each place in it. */
-/** @typedef {{operations: [(number | null)[], string[]][], trees: Tree[]}} Schemas */
+/** @typedef {{operations: [(number | null)[], string][], trees: Tree[]}} Schemas */
 
-const STATES = ["never reached", "kept, never broken", "broken, never kept", "covered", "violated by a reply"];
+const STATES = ["never tried", "kept, never broken", "broken, never kept", "covered", "violated by a reply"];
 
 /** @type {Schemas | undefined} */
 let schemas;
+
+const bars = [...document.querySelectorAll(".filters")].filter((bar) => bar instanceof HTMLElement);
 
 /**
  * @param {Element} parent
@@ -38,18 +40,68 @@ async function copy(button) {
   }, 1500);
 }
 
-/** @param {HTMLInputElement} input */
-function filter(input) {
-  const words = input.value.toLowerCase().split(/\s+/);
-  const list = document.getElementById(input.dataset.filter ?? "");
-  for (const row of list?.querySelectorAll("[data-row]") ?? []) {
-    const text = (row.firstElementChild?.textContent ?? "").toLowerCase();
-    row.toggleAttribute("hidden", !words.every((word) => text.includes(word)));
-  }
+/**
+ * @param {Element} bar
+ * @returns {(HTMLInputElement | HTMLSelectElement)[]}
+ */
+function controlsOf(bar) {
+  return [...bar.querySelectorAll("input"), ...bar.querySelectorAll("select")];
+}
+
+/**
+ * @param {HTMLElement} row
+ * @param {HTMLInputElement | HTMLSelectElement} control
+ * @returns {boolean}
+ */
+function passes(row, control) {
+  if (control instanceof HTMLSelectElement) return (row.dataset[control.name] ?? "").split(",").includes(control.value);
+  const lines = [row.firstElementChild, row.closest(".group")?.firstElementChild].map((line) => line?.textContent);
+  const text = [...lines, row.dataset.row].join(" ").toLowerCase();
+  const words = control.value.toLowerCase().split(/\s+/);
+  return words.every((word) => text.includes(word));
+}
+
+/** @param {HTMLElement} bar */
+function filter(bar) {
+  const active = controlsOf(bar).filter((control) => control.value);
+  const list = document.getElementById(bar.dataset.list ?? "");
+  const rows = [...(list?.querySelectorAll("[data-row]") ?? [])].filter((row) => row instanceof HTMLElement);
+  for (const row of rows) row.hidden = !active.every((control) => passes(row, control));
   for (const group of list?.querySelectorAll(".group") ?? []) {
-    group.toggleAttribute("hidden", !group.querySelector("[data-row]:not([hidden])"));
-    if (input.value) group.setAttribute("open", "");
+    const shown = group.querySelectorAll("[data-row]:not([hidden])").length;
+    const count = group.querySelector("[data-count]");
+    const all = count?.getAttribute("data-count");
+    if (count) count.textContent = active.length ? `${shown} of ${all}` : `${all}`;
+    group.toggleAttribute("hidden", shown === 0);
+    if (active.length) group.setAttribute("open", "");
   }
+  const shown = rows.filter((row) => !row.hidden).length;
+  const sentence = shown ? `${shown} of ${rows.length} ${bar.dataset.noun} match.` : `No ${bar.dataset.noun} match.`;
+  const output = bar.querySelector("output");
+  if (output) output.textContent = active.length ? sentence : "";
+}
+
+/** @param {HTMLElement} bar */
+function filterAndRemember(bar) {
+  filter(bar);
+  const url = new URL(location.href);
+  for (const { name, value } of controlsOf(bar)) {
+    if (value) url.searchParams.set(`${bar.dataset.noun}.${name}`, value);
+    else url.searchParams.delete(`${bar.dataset.noun}.${name}`);
+  }
+  history.replaceState(null, "", url);
+}
+
+/** Opens the lists around what a link points to, and lifts a filter that hides it. */
+function reveal() {
+  const target = document.getElementById(location.hash.slice(1));
+  for (const bar of bars) {
+    if (!target?.closest(`#${bar.dataset.list} [hidden]`)) continue;
+    for (const control of controlsOf(bar)) control.value = "";
+    filterAndRemember(bar);
+  }
+  for (let list = target?.closest("details"); list; list = list.parentElement?.closest("details")) list.open = true;
+  target?.scrollIntoView();
 }
 
 /** @param {HTMLTableCellElement} heading */
@@ -95,9 +147,9 @@ function expand(button) {
   button.ariaExpanded = String(opening);
   if (!opening) return body.deleteRow(1);
   schemas ??= /** @type {Schemas} */ (JSON.parse(document.getElementById("schemas")?.textContent ?? ""));
-  const [trees, gaps] = schemas.operations[Number(button.dataset.operation)];
+  const [trees, steps] = schemas.operations[Number(button.dataset.operation)];
   const cell = Object.assign(body.insertRow().insertCell(), { colSpan: body.rows[0].cells.length, className: "tree" });
-  if (gaps.length) add(cell, "p", "note", `The next level needs: ${gaps.join("; ")}`);
+  if (steps) add(cell, "p", "", `Next: ${steps}.`);
   for (const index of trees) {
     if (index === null) add(cell, "p", "note", "One schema is left out to keep this page small. The JSON report has it.");
     else drawTree(cell, schemas.trees[index]);
@@ -112,6 +164,13 @@ document.addEventListener("click", ({ target }) => {
   else if (button?.matches(".expand")) expand(button);
 });
 
-document.addEventListener("input", ({ target }) => {
-  if (target instanceof HTMLInputElement) filter(target);
-});
+for (const bar of bars) {
+  const remembered = new URLSearchParams(location.search);
+  for (const control of controlsOf(bar)) control.value = remembered.get(`${bar.dataset.noun}.${control.name}`) ?? "";
+  bar.addEventListener("input", () => filterAndRemember(bar));
+  filter(bar);
+}
+
+addEventListener("hashchange", reveal);
+// After a reload, a filter that hides the target is the later wish.
+if (!document.getElementById(location.hash.slice(1))?.closest("[hidden]")) reveal();

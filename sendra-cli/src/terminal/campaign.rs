@@ -1,45 +1,29 @@
-//! The summary of a campaign. Problems lead it.
+//! The summary of a campaign. Causes lead it.
 
 use std::path::Path;
 
-use sendra_core::campaign::{Problem, Replay, Report, State, Verdict};
+use sendra_core::campaign::{Blocker, Report, State, Verdict};
 use sendra_core::faults::Severity;
 use sendra_core::report::Shortfall;
 use sendra_core::settings;
 use sendra_core::text::{count, cut};
 
 use super::coverage::{limited_list, list};
-use super::{BOLD, DIM, GREEN, Out, PLAIN, RED, faults, say};
-
-const MAX_PROBLEMS: usize = 30;
-
-pub fn acceptance(problem: &Problem) -> Option<&'static str> {
-    problem
-        .acceptance
-        .as_deref()
-        .map(|how| if how == "coerced" { "the server coerced the value" } else { "the server has no check" })
-}
+use super::{GREEN, Out, RED, causes, faults, say};
 
 /// The verdict as a sentence, and whether it is a pass.
 pub fn headline(report: &Report) -> (String, bool) {
-    let new = |severity| {
-        report.problems.iter().filter(|problem| !problem.fault.known && problem.fault.kind.severity == severity).count()
-    };
+    let new = |severity| report.causes.iter().filter(|cause| !cause.known && cause.severity == severity).count();
     let (errors, warnings) = (new(Severity::Error), new(Severity::Warning));
-    let none = if report.problems.iter().any(|problem| problem.fault.known) {
-        "No error found beside the baseline's"
-    } else {
-        "No error found"
-    };
+    let has_known = report.causes.iter().any(|cause| cause.known);
+    let (none, cause) = if has_known { ("No new error found", "new cause") } else { ("No error found", "cause") };
     let sentence = match report.verdict {
         _ if report.server_died => "The server stopped answering".into(),
-        Verdict::ErrorsFound => {
-            format!("{} found, and {}", count(errors, "distinct error"), count(warnings, "distinct warning"))
-        }
+        Verdict::ErrorsFound => format!("{} of errors found, and {warnings} of warnings", count(errors, cause)),
         Verdict::FailedOnWarnings => {
-            format!("{} found, and warnings fail this run", count(warnings, "distinct warning"))
+            format!("{} of warnings found, and warnings fail this run", count(warnings, cause))
         }
-        Verdict::NoErrorsFound if warnings > 0 => format!("{none}, and {}", count(warnings, "distinct warning")),
+        Verdict::NoErrorsFound if warnings > 0 => format!("{none}, and {} of warnings", count(warnings, cause)),
         Verdict::NoErrorsFound => none.into(),
         Verdict::NothingTested => match report.shortfall() {
             Some(Shortfall::KeptFromMost { kept_from, total }) => {
@@ -48,6 +32,9 @@ pub fn headline(report: &Report) -> (String, bool) {
             }
             _ => "Nothing was tested: no request was accepted".into(),
         },
+        Verdict::NothingAnswered if report.by_class().no_reply == 0 => {
+            format!("Only a gateway answered at {}", report.api.base_url)
+        }
         Verdict::NothingAnswered => format!(
             "Nothing answered at {} ({} without a reply)",
             report.api.base_url,
@@ -57,43 +44,28 @@ pub fn headline(report: &Report) -> (String, bool) {
             "Most operations only answered 401: give credentials, or leave those out in a plan".into()
         }
         Verdict::Unauthorized => "The API refused the credentials".into(),
-        Verdict::Stopped => format!("Stopped early, with {} found", count(errors, "distinct error")),
+        Verdict::Stopped => format!("Stopped early, with {} of errors found", count(errors, cause)),
         Verdict::InternalFailure => "sendra itself went wrong".into(),
     };
     (sentence, report.verdict == Verdict::NoErrorsFound)
 }
 
-fn problems(out: &mut Out, report: &Report, folder: &Path) {
-    let (known, new): (Vec<_>, Vec<_>) = report.problems.iter().partition(|problem| problem.fault.known);
-    if !report.problems.is_empty() {
-        say!(out);
-        say!(out, BOLD => count(new.len(), "distinct problem"), "{}:", if known.is_empty() { String::new() } else { format!(", beside {} in the baseline", known.len()) });
-    }
-    for problem in new.iter().take(MAX_PROBLEMS) {
-        let fault = &problem.fault;
-        say!(
-            faults::heading(out.put(PLAIN, "  "), &fault.kind),
-            "  {}{}{}",
-            fault.operation,
-            if fault.cause.is_empty() { "" } else { ": " },
-            cut(&fault.cause, 70)
-        );
-        let file = problem.file.as_ref().map(|file| folder.join(file).display().to_string());
-        let notes = [
-            Some(count(problem.count as usize, "fault")),
-            acceptance(problem).map(str::to_owned),
-            (problem.replay != Replay::Confirmed).then(|| problem.replay.describe().into()),
-            file,
-        ];
-        say!(out, DIM => format!("    {}", notes.into_iter().flatten().collect::<Vec<_>>().join(", ")));
-    }
-    if new.len() > MAX_PROBLEMS {
-        say!(out, DIM => format!("  ... and {} more, in the reports", new.len() - MAX_PROBLEMS));
-    }
+fn blocked(blocker: &Blocker) -> String {
+    let names: Vec<_> = blocker.operations.iter().map(|operation| operation.operation.as_str()).collect();
+    let sample = blocker.operations.iter().find_map(|operation| operation.refusal.as_ref());
+    let reply = sample.map(|refusal| refusal.sample.replace('\n', " ")).filter(|reply| !reply.is_empty());
+    format!(
+        "{} mostly got {}: {}{}\n    try: {}",
+        count(names.len(), "operation"),
+        blocker.status,
+        cut(&names.join(", "), 90),
+        reply.map(|reply| format!("\n    such as: {}", cut(&reply, 110))).unwrap_or_default(),
+        blocker.advice
+    )
 }
 
 pub fn summary(out: &mut Out, report: &Report, folder: &Path, caps: &settings::Report) {
-    problems(out, report, folder);
+    causes::summary(out, report, folder, caps);
     let fail_on_warnings =
         report.settings.iter().any(|entry| entry.key == "checks.failOnWarnings" && entry.value == true);
     faults::by_kind(
@@ -102,17 +74,7 @@ pub fn summary(out: &mut Out, report: &Report, folder: &Path, caps: &settings::R
         fail_on_warnings,
     );
     faults::not_checked(out, &report.not_checked);
-    let refused = report.operations.iter().filter_map(|operation| {
-        let refusal = operation.refusal.as_ref()?;
-        Some(format!(
-            "{} mostly got {}: {}\n    try: {}",
-            operation.operation,
-            refusal.status,
-            cut(&refusal.sample.replace('\n', " "), 110),
-            refusal.advice
-        ))
-    });
-    list(out, "operations that never succeeded", refused.collect());
+    list(out, "operations that never succeeded", Blocker::all_in(report).iter().map(blocked).collect());
     let skipped = report
         .operations
         .iter()

@@ -39,10 +39,11 @@ pub fn table(out: &mut Out, report: &Report) {
         .max()
         .unwrap_or(0)
         .clamp(9, 60);
-    say!(out, BOLD => format!("{:<width$}  TCL  requests    2xx  parameters   keywords  statuses  next level needs", "operation"));
+    say!(out, BOLD => format!("{:<width$}  TCL  requests    2xx  parameters   keywords  statuses  next", "operation"));
     for operation in counted() {
         let (name, figures) = (format!("{} {}", operation.method, operation.path), &operation.summary);
-        let more = if operation.gaps.len() > 1 { format!(" (+{})", operation.gaps.len() - 1) } else { String::new() };
+        let steps = operation.next_steps();
+        let more = if steps.len() > 1 { format!(" (+{})", steps.len() - 1) } else { String::new() };
         let row = format!(
             "{:<width$}  {:>3}  {:>8}  {:>5}  {:>10}  {:>9}  {:>8}",
             cut(&name, width - 1 + usize::from(name.chars().count() == width)),
@@ -53,7 +54,7 @@ pub fn table(out: &mut Out, report: &Report) {
             fraction(figures.keywords),
             fraction(figures.responses)
         );
-        say!(out, "{row}  {}{more}", cut(operation.gaps.first().map_or("", String::as_str), 50));
+        say!(out, "{row}  {}{more}", cut(steps.first().map_or("", String::as_str), 50));
     }
     let undocumented = counted().filter(|operation| !operation.undocumented_statuses.is_empty()).map(|operation| {
         format!("{} {}: {:?}", operation.method, operation.path, Vec::from_iter(&operation.undocumented_statuses))

@@ -2,6 +2,7 @@
 //! terminal, or for a command by a CI runner.
 
 pub mod campaign;
+pub mod causes;
 pub mod coverage;
 pub mod diff;
 pub mod faults;

@@ -19,6 +19,10 @@ pub struct CampaignConfig {
     pub shard: Option<Shard>,
     /// A HAR file for every exchange.
     pub store: Option<PathBuf>,
+    /// The server's own log, for the stack trace of each crash.
+    pub server_log: Option<PathBuf>,
+    /// Whether each problem gets a file, and not only one of each cause.
+    pub saves_all: bool,
     /// The plan's file, for the report.
     pub plan_file: Option<PathBuf>,
     /// The settings file, for the report.

@@ -11,6 +11,8 @@ use super::config::CampaignConfig;
 use super::dispatcher::Dispatcher;
 use super::event::{Event, Progress};
 use super::output::Output;
+use super::previous_release::PreviousRelease;
+use super::problem_list::ProblemList;
 use super::replay::Replayer;
 use super::report_builder::ReportBuilder;
 use super::retest::{Retester, Retests};
@@ -46,6 +48,7 @@ struct Coordinator<'a> {
 /// A run that is ready to start.
 pub struct Campaign {
     dispatcher: Arc<Dispatcher>,
+    previous: Option<PreviousRelease>,
     events: mpsc::Receiver<Event>,
 }
 
@@ -61,7 +64,16 @@ impl Campaign {
     pub fn new(runner: Arc<Runner>, api: Arc<Api>, generator: Generator, config: CampaignConfig) -> Result<Self> {
         let (sender, events) = mpsc::channel();
         let dispatcher = Dispatcher::new(Setup::new(runner, api, generator, config, sender)?)?;
-        Ok(Self { dispatcher: Arc::new(dispatcher), events })
+        Ok(Self { dispatcher: Arc::new(dispatcher), previous: None, events })
+    }
+
+    /// Has the files of new problems run on the previous release, at this address. Fails if nothing answers there.
+    pub fn compare_with(&mut self, url: &str) -> Result<()> {
+        let setup = &self.dispatcher.setup;
+        let previous = PreviousRelease::new(setup, url)?;
+        crate::interrupt::watching(&setup.config.interrupted, || previous.greet())?;
+        self.previous = Some(previous);
+        Ok(())
     }
 
     /// The address that requests start with.
@@ -96,10 +108,14 @@ impl Campaign {
         }
         coordinator.hunt();
         coordinator.wind_up();
+        let mut problems = ProblemList::new(&self.dispatcher, &coordinator.retests);
+        if let Some(previous) = &self.previous {
+            crate::interrupt::watching(&setup.config.interrupted, || problems.compare_with(previous, setup));
+        }
         for event in coordinator.events.try_iter() {
             (coordinator.listener)(event);
         }
-        Ok(ReportBuilder::new(&self.dispatcher).assemble(&coordinator.worker_statuses, &coordinator.retests))
+        Ok(ReportBuilder::new(&self.dispatcher).assemble(&coordinator.worker_statuses, problems))
     }
 }
 
@@ -137,8 +153,10 @@ impl Coordinator<'_> {
             }
             if self.last_progress.elapsed() > TICK * 5 {
                 self.last_progress = Instant::now();
-                let problems = self.dispatcher.problems.lock().len();
-                let progress = Progress { problems, ..self.dispatcher.statistics.lock().progress() };
+                let problems = self.dispatcher.problems.lock();
+                let (errors, warnings) = (problems.causes_told, problems.warnings());
+                drop(problems);
+                let progress = Progress { errors, warnings, ..self.dispatcher.statistics.lock().progress() };
                 (self.listener)(Event::Progress(progress));
             }
         }

@@ -8,20 +8,24 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
-use super::fault_recorder::FaultRecorder;
+use super::fault_recorder::{FaultRecorder, Trial};
 use super::feedback::Feedback;
 use super::problems::Problems;
 use super::scheduler::Scheduler;
+use super::server_log::Traffic;
 use super::setup::Setup;
 use super::statistics::{Halt, Statistics};
 use super::tracker::ResourceTracker;
 use super::worker_status::WorkerStatus;
-use crate::engine::{Call, Judged, Occasion, RatedFault, judge};
+use crate::engine::{Call, Judged, Occasion, judge};
 use crate::exchange::{Exchange, Stage, har};
 use crate::faults::Past;
 use crate::generate::{Context, Draft, Observation, Sources, Step, aim, extract_values, undo, wire};
 use crate::openapi::Operation;
 use crate::request::Scope;
+
+/// There is no point in hammering an address where nothing works.
+const PAUSE_WHEN_DEAD: Duration = Duration::from_millis(20);
 
 /// Why a request is sent.
 #[derive(Clone, Copy)]
@@ -29,20 +33,16 @@ pub(super) enum Reason<'a> {
     Hunt,
     /// A step of a series, after these.
     Step(&'a [Past]),
-    /// A smaller form of a request that showed a fault.
-    Minimise,
+    /// A smaller form of the request of this problem.
+    Minimise(usize),
     CleanUp,
 }
 
 pub(super) struct Sent {
-    pub exchange: Exchange,
+    pub trial: Trial,
     pub step: Arc<Step>,
     /// What the reply showed, if it created something.
     pub observations: Vec<Observation>,
-    /// The code and cause of each fault.
-    pub faults: Vec<(u16, String)>,
-    /// The problems that this request was the first to show.
-    pub new_problems: Vec<usize>,
 }
 
 /// Owns the parts that workers share. No lock is held while a request is sent, and only the [`FaultRecorder`]
@@ -154,6 +154,7 @@ impl Dispatcher {
         if !worker_status.is_given_up.load(Relaxed) {
             worker_status.operation.store(operation.index, Relaxed);
         }
+        let log_start = self.setup.end_of_server_log();
         worker_status.since.store(self.setup.micros(), Relaxed);
         let result = self.setup.sender().exchange(
             &Call {
@@ -169,8 +170,7 @@ impl Dispatcher {
             .0;
         match exchange.reply.as_ref().map_err(|none| none.stage) {
             Err(Stage::Unsendable) => return None,
-            // There is no point in hammering a port where nothing listens.
-            Err(Stage::Unreachable) => std::thread::sleep(Duration::from_millis(20)),
+            Err(Stage::Unreachable) => std::thread::sleep(PAUSE_WHEN_DEAD),
             _ => {}
         }
         let earlier = if let Reason::Step(history) = reason { Some(history) } else { None };
@@ -179,13 +179,18 @@ impl Dispatcher {
         self.count(operation, &exchange, &draft, Some(&judged));
         self.back_off(operation, &exchange);
 
-        let (mut faults, mut new_problems) = (Vec::new(), Vec::new());
-        for RatedFault { fault, .. } in judged.faults {
-            faults.push((fault.kind.code, fault.cause.clone()));
-            new_problems.extend(self.recorder().note_fault(fault, &draft, &exchange));
+        let faults: Vec<_> = judged.faults.into_iter().map(|rated| rated.fault).collect();
+        let trace = self.setup.trace_of(&exchange, log_start, Traffic::Parallel);
+        let trial = Trial { faults, exchange, trace };
+        let sought = if let Reason::Minimise(index) = reason { Some(index) } else { None };
+        for fault in &trial.faults {
+            self.recorder().note_fault(fault.clone(), &draft, &trial, sought);
         }
-        let (step, observations) = self.learn(draft, &exchange, reason, context);
-        Some(Sent { exchange, step, observations, faults, new_problems })
+        if trial.exchange.status() >= Some(502) && self.statistics.lock().outage_since().is_some() {
+            std::thread::sleep(PAUSE_WHEN_DEAD);
+        }
+        let (step, observations) = self.learn(draft, &trial.exchange, reason, context);
+        Some(Sent { trial, step, observations })
     }
 
     /// Adds an exchange to the totals and to the store.

@@ -1,16 +1,14 @@
 //! What a campaign tells while it runs.
 
-use crate::report::FaultReport;
+use super::problem::Problem;
 
 /// What a campaign tells as it runs. Secrets are masked.
 #[derive(Debug, Clone)]
 pub enum Event {
-    /// The first fault of a new problem, with the series that it was a step of.
-    Fault(Box<FaultReport>, Option<String>),
-    /// From here on, warnings are counted and not told.
-    MoreWarnings,
-    /// From here on, faults are counted and not told.
-    MoreFaults,
+    /// The first problem of a new cause of errors, with the series that it was a step of.
+    Cause(Box<Problem>, Option<String>),
+    /// From here on, causes are counted and not told.
+    MoreCauses,
     /// A line of the diagnostic log.
     Log(String),
     /// How far the run has come, several times a second.
@@ -26,6 +24,8 @@ pub struct Progress {
     pub requests: u64,
     /// Operations that have answered 2xx.
     pub reached: usize,
-    /// Distinct problems.
-    pub problems: usize,
+    /// New causes of errors.
+    pub errors: usize,
+    /// Problems that are warnings.
+    pub warnings: usize,
 }

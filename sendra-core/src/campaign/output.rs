@@ -10,7 +10,7 @@ pub struct Output {
     pub report: Report,
     /// What it covered.
     pub coverage: coverage::Report,
-    /// A request file for each problem that has a new one.
+    /// The request files that are to be written.
     pub files: Vec<FaultFile>,
     /// The files of saved faults that were tested again and passed, relative to the report.
     pub fixed: Vec<String>,

@@ -6,6 +6,7 @@ use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::problem::{Cause, Problem};
 use super::report_sections::{
     ApiInfo, ByClass, CategoryCount, CoverageLevel, DictionaryFiles, EngineFigures, KeyNotGiven, Limits, Named,
     PhaseReport, Replies, ReplyTotals, RunInfo, ServerErrors, SkippedOperation, StatusClassCount, ToldToWait, Totals,
@@ -14,7 +15,7 @@ use super::report_sections::{
 use super::write_up_format::WriteUp;
 use crate::faults::Severity;
 use crate::openapi::Issue;
-use crate::report::{FaultReport, KindReport, NotChecked, RequestReport, ResponseReport, Shard};
+use crate::report::{KindReport, NotChecked, Shard};
 use crate::settings::Setting;
 
 /// How a run ended. Of two that apply, the earlier here wins.
@@ -30,7 +31,7 @@ pub enum Verdict {
     Unauthorized,
     /// No request was sent, none that was meant to succeed did, or refusals kept the run from most operations.
     NothingTested,
-    /// Nothing at the address spoke HTTP.
+    /// Nothing at the address spoke HTTP, or only a gateway did.
     NothingAnswered,
     /// It found an error that the baseline lacks, or the server died.
     ErrorsFound,
@@ -109,51 +110,6 @@ pub struct OperationReport {
     pub refusal: Option<Refusal>,
 }
 
-/// Whether a problem's file failed when it was run again.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub enum Replay {
-    /// It did.
-    Confirmed,
-    /// There was no time to run it.
-    NotReplayed,
-    /// It did not.
-    NotReproduced,
-}
-
-impl Replay {
-    /// In words.
-    pub fn describe(self) -> &'static str {
-        ["confirmed by replay", "not replayed", "did not replay"][self as usize]
-    }
-}
-
-/// All the faults of one kind and cause on one operation.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Problem {
-    /// Its smallest fault.
-    #[serde(flatten)]
-    pub fault: FaultReport,
-    /// How many faults.
-    pub count: u64,
-    /// Whether its file reproduces it.
-    pub replay: Replay,
-    /// Whether its request was cut down to what the fault needs.
-    pub minimised: bool,
-    /// For invalid data: `coerced` if a blatant value in the same place is refused, else `noCheck`.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub acceptance: Option<String>,
-    /// Its request file, relative to the report.
-    pub file: Option<String>,
-    /// The text of that file.
-    pub file_text: Option<String>,
-    /// Its request.
-    pub sent: RequestReport,
-    /// The reply to it.
-    pub reply: Option<ResponseReport>,
-}
-
 /// Resources that the run created and did not remove.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Leftover {
@@ -213,6 +169,8 @@ pub struct Report {
     pub faults_by_operation: Vec<OperationFaults>,
     pub findings: Vec<WriteUp>,
     pub version: u64,
+    #[serde(default)]
+    pub causes: Vec<Cause>,
     pub problems: Vec<Problem>,
     pub stopped_because: Option<String>,
     pub server_died: bool,
@@ -237,9 +195,13 @@ impl Report {
         self.settings.iter().find(|entry| entry.key == key).map_or(&Value::Null, |entry| &entry.value)
     }
 
-    /// Whether a problem fails the run.
-    pub fn fails_on(&self, problem: &Problem) -> bool {
-        !problem.fault.known
-            && (problem.fault.kind.severity == Severity::Error || *self.setting("checks.failOnWarnings") == true)
+    /// Whether a cause fails the run.
+    pub fn fails_on(&self, cause: &Cause) -> bool {
+        !cause.known && (cause.severity == Severity::Error || *self.setting("checks.failOnWarnings") == true)
+    }
+
+    /// The problems of a cause, the best example first.
+    pub fn problems_of<'a>(&'a self, cause: &'a Cause) -> impl Iterator<Item = &'a Problem> {
+        cause.problems.iter().filter_map(|&index| self.problems.get(index))
     }
 }

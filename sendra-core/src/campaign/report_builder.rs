@@ -4,49 +4,26 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant, SystemTime};
 
+use super::blockers::{Circumstances, advice};
 use super::dispatcher::Dispatcher;
-use super::output::{FaultFile, Output};
-use super::replay::Replayer;
-use super::report::{
-    Leftover, OperationFaults, OperationReport, Problem, Refusal, Replay, Report, State, Timeline, Verdict,
-};
+use super::output::Output;
+use super::problem::Problem;
+use super::problem_list::ProblemList;
+use super::report::{Leftover, OperationFaults, OperationReport, Refusal, Report, State, Timeline, Verdict};
 use super::report_sections::{
     ApiInfo, DictionaryFiles, DictionaryRead, DictionaryRefused, EngineFigures, KeyNotGiven, KeyPlace, Limits, Named,
     OperationWaited, PhaseReport, Replies, ReplyTotals, RunInfo, StatusClassCount, ToldToWait, Totals, Unauthorized,
     Waited, duration, instant, status_class,
 };
-use super::retest::Retests;
+
 use super::setup::Setup;
 use super::statistics::{Halt, OperationStatistics, Phase, Statistics};
 use super::tracker::LeftoverReason;
 use super::worker_status::WorkerStatus;
-use crate::campaign::retest::account_for_saved;
-use crate::campaign::saved::comment_for;
 use crate::exchange::Redactor;
-use crate::faults;
-use crate::faults::Evidence;
-use crate::generate::aim;
+use crate::faults::{self, Severity};
 use crate::openapi::{Effect, Operation};
-use crate::report::{FaultReport, RequestReport, Unjudged};
-use crate::text::{Names, slug};
-
-fn advice(status: u16, operation: &Operation) -> String {
-    let names: Vec<_> = operation.path_parameters().iter().map(|parameter| format!("`{}`", parameter.name)).collect();
-    match status {
-        301 | 302 | 307 | 308 => "give --url the address that the server redirects to".into(),
-        401 => "give credentials with --auth, -H or --login".into(),
-        403 => "give the credentials of a user who may do this".into(),
-        404 | 410 if names.is_empty() => {
-            "check that --url has the API's base path, and that this feature is switched on".into()
-        }
-        404 | 410 => format!("give {} values that exist, in a --dictionary", names.join(" and ")),
-        405 | 501 => "the server lacks this operation: take it out of the document, or exclude it in the plan".into(),
-        429 => "lower engine.mostRequestsPerMinute".into(),
-        500.. => "fix the server error, or give values that work in a --dictionary".into(),
-        _ => "the API has a rule that its document lacks: add it there, or give values that work in a --dictionary"
-            .into(),
-    }
-}
+use crate::report::KindReport;
 
 /// Reads the parts of a run that has ended.
 #[derive(Clone, Copy)]
@@ -60,19 +37,10 @@ impl<'a> ReportBuilder<'a> {
         Self { setup: &dispatcher.setup, dispatcher }
     }
 
-    pub fn assemble(&self, worker_statuses: &[Arc<WorkerStatus>], retests: &Retests) -> Output {
+    pub fn assemble(&self, worker_statuses: &[Arc<WorkerStatus>], mut list: ProblemList) -> Output {
         let (redactor, document) = (self.setup.redactor(), &self.setup.api.document);
-        let (mut problems, files, mut unjudged) = self.list_problems(&redactor);
-        let (fixed, untested) = account_for_saved(&self.setup.config.saved, retests, &mut problems);
-        let first_seen: Vec<_> = self
-            .dispatcher
-            .problems
-            .lock()
-            .entries
-            .values()
-            .filter(|entry| entry.is_certain())
-            .map(|entry| entry.first_seen)
-            .collect();
+        let files = list.choose_files(self.setup);
+        let ProblemList { problems, first_seen, mut unjudged, fixed, untested, left_on_previous_release, .. } = list;
         let coverage = self
             .setup
             .api
@@ -80,7 +48,8 @@ impl<'a> ReportBuilder<'a> {
             .report(document, &|operation| self.setup.skip_reasons[operation.index].is_some())
             .masked(&redactor);
         let (told_to_wait, backoff) = self.waits();
-        let (leftovers, removed) = (self.leftovers(), self.dispatcher.tracker.lock().removed);
+        let leftovers = [self.leftovers(), left_on_previous_release].concat();
+        let removed = self.dispatcher.tracker.lock().removed;
         let mut statistics = self.dispatcher.statistics.lock();
         for (operation, counts) in document.operations.iter().zip(&statistics.operations) {
             for (&(code, reason), &replies) in &counts.unjudged {
@@ -151,7 +120,7 @@ impl<'a> ReportBuilder<'a> {
                     })
                 })
                 .collect(),
-            faults_by_operation: self.faults_by_operation(&statistics),
+            faults_by_operation: self.faults_by_operation(&statistics, &problems),
             findings: std::mem::take(&mut statistics.findings),
             version: Report::VERSION,
             problems,
@@ -174,73 +143,10 @@ impl<'a> ReportBuilder<'a> {
         }
     }
 
-    fn list_problems(&self, redactor: &Redactor) -> (Vec<Problem>, Vec<FaultFile>, Unjudged) {
-        let (mut problems, mut files, mut unjudged, mut taken) =
-            (Vec::new(), Vec::new(), Unjudged::default(), Names::default());
-        let is_guarded =
-            self.setup.settings().safety.only_own_data && self.setup.generator.config.dictionaries.read.is_empty();
-        // No new file takes the place of another problem's.
-        for saved in &self.setup.config.saved {
-            taken.file(saved.name.trim_start_matches("faults/").trim_end_matches(".yaml"));
-        }
-        for entry in self.dispatcher.problems.lock().entries.values() {
-            let (case, operation) = (&entry.case, self.setup.operation(entry.case.draft.operation));
-            if !entry.is_certain() {
-                unjudged.add(case.fault.kind.code, "notConfirmed", &operation.name, entry.count);
-                continue;
-            }
-            let mut exchange = case.exchange.clone();
-            redactor.exchange(&mut exchange);
-            let mut fault = FaultReport::new(&case.fault, &operation.name, &exchange, redactor);
-            fault.known =
-                self.setup.sender().options.baseline.knows(&fault.operation, fault.kind.code, &case.fault.cause);
-            let stem = format!(
-                "F{}-{}",
-                fault.kind.code,
-                slug(&format!(
-                    "{} {}",
-                    operation.name,
-                    if case.fault.kind.evidence == Evidence::Crash { "" } else { &fault.cause }
-                ))
-            );
-            let saved = self.setup.config.saved.iter().find(|saved| saved.is_of(&fault));
-            let name = saved.map_or_else(|| format!("faults/{}.yaml", taken.file(&stem)), |saved| saved.name.clone());
-            let mut file = Replayer::new(self.dispatcher).file_for(&case.draft, fault.kind.code);
-            // A value that the server echoed may be a credential.
-            for request in file.iter_mut().flat_map(|file| file.requests.iter_mut().chain(&mut file.teardown)) {
-                request.redact(redactor);
-            }
-            for name in file.iter_mut().flat_map(|file| &mut file.name) {
-                redactor.text(name);
-            }
-            let is_coerced = entry.is_coerced.or((case.fault.kind.evidence == Evidence::AcceptedInvalid
-                && aim::clearly_invalid(&self.setup.generator, &case.draft).is_none())
-            .then_some(false));
-            let problem = Problem {
-                count: entry.count,
-                replay: entry.replay,
-                minimised: case.is_minimised,
-                acceptance: is_coerced.map(|is_coerced| if is_coerced { "coerced" } else { "noCheck" }.into()),
-                file: (file.is_some() || saved.is_some()).then(|| name.clone()),
-                file_text: file.as_ref().and_then(|file| file.to_yaml().ok()),
-                sent: RequestReport::from(exchange.request.clone()),
-                reply: exchange.response().map(Into::into),
-                fault,
-            };
-            // A file that is known to show the fault is not given up for one that may not.
-            let is_better = saved.is_none() || problem.replay == Replay::Confirmed;
-            files.extend(file.filter(|_| is_better).map(|file| FaultFile {
-                name,
-                comment: comment_for(&problem, is_guarded),
-                file,
-            }));
-            problems.push(problem);
-        }
-        (problems, files, unjudged)
-    }
-
     fn list_operations(&self, statistics: &Statistics, redactor: &Redactor) -> Vec<OperationReport> {
         let document = &self.setup.api.document;
+        let run =
+            Circumstances { has_credentials: self.setup.users > 0, has_successes: statistics.progress().reached > 0 };
         let read = |(operation, counts): (&Operation, &OperationStatistics)| {
             let reason = self.setup.skip_reasons[operation.index]
                 .map(str::to_owned)
@@ -276,7 +182,7 @@ impl<'a> ReportBuilder<'a> {
                     advice: if matches!(status, 404 | 410) && self.setup.generator.is_kept_to_own_data(operation) {
                         crate::generate::NOTHING_OF_ITS_OWN.into()
                     } else {
-                        advice(status, operation)
+                        advice(status, sample, operation, run)
                     },
                 }),
             }
@@ -301,20 +207,33 @@ impl<'a> ReportBuilder<'a> {
         document.operations.iter().zip(&statistics.operations).map(read).chain(unread).collect()
     }
 
-    fn faults_by_operation(&self, statistics: &Statistics) -> Vec<OperationFaults> {
-        let row = |(&(operation, code), counts): (&(usize, u16), &super::statistics::FaultCount)| {
-            let (operation, kind) = (self.setup.operation(operation).name.clone(), faults::kind(code)?.into());
-            Some(OperationFaults {
-                operation,
-                kind,
-                count: counts.count,
-                written_in_full: counts.written,
-                counted_only: counts.count - counts.written,
-                first_seen_at: instant(counts.first),
-                last_seen_at: instant(counts.last),
-            })
-        };
-        statistics.faults.iter().filter_map(row).collect()
+    /// Where only some faults of a kind are errors, the others get a row of their own.
+    fn faults_by_operation(&self, statistics: &Statistics, problems: &[Problem]) -> Vec<OperationFaults> {
+        let mut errors = std::collections::HashMap::<_, u64>::new();
+        for problem in problems.iter().filter(|problem| problem.fault.kind.severity == Severity::Error) {
+            *errors.entry((problem.fault.operation.as_str(), problem.fault.kind.code)).or_default() += problem.count;
+        }
+        let mut rows = Vec::new();
+        for (&(operation, code), counts) in &statistics.faults {
+            let (Some(kind), name) = (faults::kind(code), &self.setup.operation(operation).name) else { continue };
+            let errors = errors.get(&(name, code)).map_or(0, |errors| counts.count.min(*errors));
+            let mut written = counts.written;
+            for (severity, count) in [(Severity::Error, errors), (Severity::Warning, counts.count - errors)] {
+                let written_in_full = written.min(count);
+                written -= written_in_full;
+                rows.push(OperationFaults {
+                    operation: name.clone(),
+                    kind: KindReport { severity, ..kind.into() },
+                    count,
+                    written_in_full,
+                    counted_only: count - written_in_full,
+                    first_seen_at: instant(counts.first),
+                    last_seen_at: instant(counts.last),
+                });
+            }
+        }
+        rows.retain(|row| row.count > 0);
+        rows
     }
 
     fn phases(&self, statistics: &Statistics) -> Vec<PhaseReport> {
@@ -435,7 +354,7 @@ impl<'a> ReportBuilder<'a> {
         worker_statuses: &[Arc<WorkerStatus>],
         redactor: &Redactor,
     ) {
-        let halt = statistics.halt().cloned().or(statistics.is_silent().then_some(Halt::ServerDied));
+        let halt = statistics.ending();
         let waiting = worker_statuses
             .iter()
             .filter(|worker_status| worker_status.since.load(Relaxed) > 0)
@@ -448,6 +367,7 @@ impl<'a> ReportBuilder<'a> {
             Halt::LockedOut => "the API came to answer 401 to everything; the credentials expired or were revoked, and --login can renew them".into(),
             Halt::NothingAnswers => format!("nothing answers at {}: {}", redactor.masked(&self.setup.base_url), redactor.masked(&statistics.last_failure)),
             Halt::ServerDied => "the server stopped answering".into(),
+            Halt::DiedBehindGateway => format!("{} with nothing behind it; the last requests in flight are the suspects", statistics.last_failure),
             Halt::CannotSend(cause) => cause.clone(),
             Halt::OwnFailure => "sendra itself went wrong; please report this".into(),
         });
@@ -456,6 +376,7 @@ impl<'a> ReportBuilder<'a> {
             _ if self.setup.is_interrupted() => Verdict::Stopped,
             Some(Halt::LapRefused | Halt::LockedOut) => Verdict::Unauthorized,
             Some(Halt::CannotSend(_)) if self.setup.users > 0 => Verdict::Unauthorized,
+            Some(Halt::NothingAnswers) => Verdict::NothingAnswered,
             _ => Verdict::NoErrorsFound,
         };
         if report.verdict == Verdict::Unauthorized {
@@ -471,7 +392,7 @@ impl<'a> ReportBuilder<'a> {
                 keys_held: keys,
             });
         }
-        report.server_died = halt == Some(Halt::ServerDied);
+        report.server_died = matches!(halt, Some(Halt::ServerDied | Halt::DiedBehindGateway));
         for (_, mut request) in
             statistics.last_in_flight.iter().filter(|_| report.server_died).cloned().collect::<Vec<_>>()
         {

@@ -5,13 +5,15 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
+use super::describe::{masked_trace, signatures};
 use super::dispatcher::Dispatcher;
-use super::problems::Problems;
-use super::replay::Replayer;
-use super::report::{Problem, Replay};
+use super::gateway::is_gateways_own;
+use super::problem::{Problem, Replay};
+use super::problems::{OpenProblem, Problems};
+use super::replay::{Replayed, Replayer};
 use super::saved::SavedFault;
 use super::setup::Setup;
-use crate::report::{FaultReport, RequestReport, Verdict};
+use crate::report::{FaultReport, RequestReport};
 use crate::workers::Workers;
 
 /// What a file is expected to take, for setting time aside.
@@ -45,9 +47,14 @@ impl<'a> Retester<'a> {
         };
         let is_due = |saved: &SavedFault| {
             let Some(operation) = self.setup.api.document.operation(&saved.operation) else { return false };
-            let key = (operation.index, saved.code, saved.cause.clone().unwrap_or_default());
+            let confirms_it = |entry: &OpenProblem| {
+                let (fault, is_here) = (&entry.case.fault, entry.case.draft.operation == operation.index);
+                is_here
+                    && entry.replay == Replay::Confirmed
+                    && saved.is_of(&operation.name, fault.kind.code, &fault.cause, &signatures(self.setup, entry))
+            };
             let only_reads = saved.file.steps().all(|step| crate::exchange::is_safe_method(&step.method));
-            (saved.cause.is_none() || problems.entries.get(&key).is_none_or(|entry| !entry.is_certain()))
+            !problems.live().any(|(_, entry)| confirms_it(entry))
                 && (saved.spares_existing_data || only_reads || !self.setup.settings().safety.only_own_data)
                 && self.setup.config.shard.is_none_or(|shard| shard.holds(operation.index))
                 && saved
@@ -64,7 +71,9 @@ impl<'a> Retester<'a> {
 
     pub fn retest(&self, end: Instant, retests: &Retests) {
         let due = self.due_for_retest(&self.dispatcher.problems.lock());
-        let _ = Workers::map(self.setup.settings().engine.max_concurrency.min(4), due, |index| {
+        // With a log, each runs alone, so that the trace is its own.
+        let workers = if self.setup.config.server_log.is_some() { 1 } else { 4 };
+        let _ = Workers::map(self.setup.settings().engine.max_concurrency.min(workers), due, |index| {
             let saved = &self.setup.config.saved[index];
             let is_allowed_now = |step: &crate::request::Request| {
                 let operation = step
@@ -85,47 +94,28 @@ impl<'a> Retester<'a> {
 
     /// Nothing, if the file could not put its fault to the test.
     fn run_saved(&self, saved: &SavedFault) -> Option<Retest> {
-        let results = Replayer::new(self.dispatcher).run_file(&saved.file);
-        let result = results.into_iter().nth(saved.file.requests.len() - 1)?;
-        let exchange = result.exchange.as_deref()?;
-        let Some(rated) = result.judged.faults.first() else {
-            let is_inconclusive = matches!(exchange.status(), None | Some(429 | 500..));
-            return (result.outcome.verdict == Verdict::Passed && !is_inconclusive).then_some(Retest::Passed);
+        let Replayed::Tested(trial) = Replayer::new(self.dispatcher).run_file(&saved.file) else { return None };
+        let Some(fault) = trial.faults.first() else {
+            return (trial.exchange.status() < Some(500)).then_some(Retest::Passed);
         };
-        let (masked, redactor) = self.setup.masked(exchange);
+        if is_gateways_own(&trial.exchange) {
+            return None;
+        }
+        let (masked, redactor) = self.setup.masked(&trial.exchange);
         Some(Retest::Failed(Box::new(Problem {
-            fault: rated.report(&saved.operation, &masked, &redactor),
+            fault: FaultReport::new(fault, &saved.operation, &masked, &redactor),
+            trigger: saved.trigger.clone(),
+            signatures: saved.signatures.clone(),
+            trace: trial.trace.as_ref().map(|trace| masked_trace(trace, &redactor)),
             count: 1,
             replay: Replay::Confirmed,
-            minimised: false,
-            acceptance: None,
+            minimised: saved.trigger.is_some(),
+            acceptance: fault.acceptance,
+            on_previous_release: None,
             file: Some(saved.name.clone()),
             file_text: saved.file.to_yaml().ok(),
             reply: masked.response().map(Into::into),
             sent: RequestReport::from(masked.request),
         })))
     }
-}
-
-/// Adds the saved faults that still fail to the problems. Gives the files that passed, and those not tested.
-pub(super) fn account_for_saved(
-    all_saved: &[SavedFault],
-    retests: &Retests,
-    problems: &mut Vec<Problem>,
-) -> (Vec<String>, Vec<String>) {
-    let (mut retests, mut fixed, mut untested) = (retests.lock(), Vec::new(), Vec::new());
-    for (index, saved) in all_saved.iter().enumerate() {
-        match retests.remove(&index) {
-            _ if problems.iter().any(|problem| problem.file.as_ref() == Some(&saved.name)) => {}
-            Some(Retest::Passed) => fixed.push(saved.name.clone()),
-            Some(Retest::Failed(problem)) => {
-                let key = |fault: &FaultReport| (fault.operation.clone(), fault.kind.code, fault.cause.clone());
-                if problems.iter().all(|other| key(&other.fault) != key(&problem.fault)) {
-                    problems.push(*problem);
-                }
-            }
-            None => untested.push(saved.name.clone()),
-        }
-    }
-    (fixed, untested)
 }

@@ -8,6 +8,8 @@ use parking_lot::Mutex;
 
 use super::config::CampaignConfig;
 use super::event::Event;
+use super::gateway::is_gateways_own;
+use super::server_log::{ServerLog, Trace, Traffic};
 use crate::exchange::{Exchange, GrowingRedactor, Redactor};
 use crate::generate::{Generator, Hazard};
 use crate::openapi::Operation;
@@ -27,6 +29,7 @@ pub(super) struct Setup {
     pub users: usize,
     /// For each operation, why it is never sent, if so.
     pub skip_reasons: Vec<Option<&'static str>>,
+    server_log: Option<ServerLog>,
     redactor: Mutex<GrowingRedactor>,
     events: mpsc::Sender<Event>,
 }
@@ -64,6 +67,7 @@ impl Setup {
             api,
             base_url,
             generator,
+            server_log: config.server_log.as_deref().map(ServerLog::open).transpose()?,
             config,
             steers,
             users,
@@ -95,6 +99,22 @@ impl Setup {
         let (redactor, mut exchange) = (self.redactor().with_named_in(exchange), exchange.clone());
         redactor.exchange(&mut exchange);
         (exchange, redactor)
+    }
+
+    pub fn end_of_server_log(&self) -> u64 {
+        self.server_log.as_ref().map_or(0, ServerLog::end)
+    }
+
+    /// For a crash, what the server has logged of it since `start`.
+    pub fn trace_of(&self, exchange: &Exchange, start: u64, traffic: Traffic) -> Option<Trace> {
+        let log = self.server_log.as_ref()?;
+        let is_crash = match exchange.status() {
+            Some(500) => true,
+            // These are seldom logged, so among other traffic a trace would be another request's.
+            Some(502..600) => traffic == Traffic::Alone && !is_gateways_own(exchange),
+            _ => false,
+        };
+        is_crash.then(|| log.trace_of(&exchange.request, start, traffic))?
     }
 
     pub fn tell(&self, event: Event) {

@@ -4,13 +4,14 @@ use std::collections::BTreeMap;
 use std::time::{Duration, Instant, SystemTime};
 
 use super::config::CampaignConfig;
-use super::event::{Event, Progress};
+use super::event::Progress;
+use super::gateway::Outage;
 use super::report::Interval;
 use super::report_sections::ByClass;
 use super::write_up_format::WriteUp;
 use crate::engine::Judged;
 use crate::exchange::{Exchange, Intent, Prepared, Stage};
-use crate::faults::{Kind, Severity};
+use crate::faults::Kind;
 use crate::generate::Draft;
 use crate::openapi::Operation;
 use crate::settings::{self, Settings};
@@ -44,6 +45,8 @@ pub(super) enum Halt {
     LockedOut,
     NothingAnswers,
     ServerDied,
+    /// Only the gateway in front of it still answers.
+    DiedBehindGateway,
     CannotSend(String),
     OwnFailure,
 }
@@ -97,8 +100,8 @@ pub(super) struct Statistics {
     unauthorized: (u64, u64),
     silent_since: Option<Instant>,
     halt: Option<Halt>,
-    /// Faults, warnings and write-ups so far.
-    counted: (usize, usize, usize),
+    outage: Option<Outage>,
+    write_ups: usize,
 }
 
 impl Statistics {
@@ -120,7 +123,8 @@ impl Statistics {
             unauthorized: (0, 0),
             silent_since: None,
             halt: None,
-            counted: (0, 0, 0),
+            outage: None,
+            write_ups: 0,
             phases,
             faults,
             faults_by_status,
@@ -131,7 +135,7 @@ impl Statistics {
     }
 
     pub fn progress(&self) -> Progress {
-        Progress { phase: self.phase.name(), requests: self.requests, reached: self.reached, problems: 0 }
+        Progress { phase: self.phase.name(), requests: self.requests, reached: self.reached, ..Progress::default() }
     }
 
     /// Moves to a phase, and tells whether the run has to stop.
@@ -155,9 +159,22 @@ impl Statistics {
         self.halt.as_ref()
     }
 
-    /// Whether the last thing seen of the server was a refused connection.
-    pub fn is_silent(&self) -> bool {
-        self.silent_since.is_some() && self.answered > 0
+    /// Why the run stopped early or, if it did not, what the last replies say of the server.
+    pub fn ending(&self) -> Option<Halt> {
+        match &self.halt {
+            Some(halt) => Some(halt.clone()),
+            None if self.silent_since.is_some() && self.answered > 0 => Some(Halt::ServerDied),
+            None => self.outage_since().map(|_| self.halt_for_outage()),
+        }
+    }
+
+    /// When the replies began that seem to come from a gateway with nothing behind it.
+    pub fn outage_since(&self) -> Option<Instant> {
+        self.outage.as_ref().filter(|outage| outage.is_likely()).map(|outage| outage.since)
+    }
+
+    fn halt_for_outage(&self) -> Halt {
+        if self.answered > 0 { Halt::DiedBehindGateway } else { Halt::NothingAnswers }
     }
 
     /// Notes that no request could be made for an operation, and tells whether to give it up.
@@ -177,7 +194,11 @@ impl Statistics {
         judgement: Option<&Judged>,
     ) -> bool {
         let (status, now) = (exchange.status(), exchange.sent_at + exchange.elapsed);
-        self.watch(exchange, draft);
+        if Outage::may_explain(exchange) {
+            self.watch_outage(operation.index, exchange);
+        } else {
+            self.watch(exchange, draft);
+        }
         self.requests += 1;
         self.busy += exchange.elapsed;
         self.with_nothing_wrong +=
@@ -216,6 +237,21 @@ impl Statistics {
         *times == 1
     }
 
+    fn watch_outage(&mut self, operation: usize, exchange: &Exchange) {
+        if self.outage.is_none() {
+            self.last_in_flight.clear();
+            self.last_failure = format!("every reply is {}, as from a gateway", exchange.status().unwrap_or_default());
+        }
+        let outage = self.outage.get_or_insert_with(|| Outage::starting_with(exchange));
+        outage.add(operation, exchange);
+        if outage.began_after(exchange) && self.last_in_flight.len() < MAX_IN_FLIGHT_NAMED {
+            self.last_in_flight.push((self.answered, exchange.request.clone()));
+        }
+        if outage.is_certain() {
+            self.stop(self.halt_for_outage());
+        }
+    }
+
     fn watch(&mut self, exchange: &Exchange, draft: &Draft) {
         match &exchange.reply {
             Ok(response) => {
@@ -224,6 +260,9 @@ impl Statistics {
                 if self.silent_since.is_none_or(|since| since.elapsed() > exchange.elapsed) && self.halt.is_none() {
                     self.silent_since = None;
                     self.last_in_flight.retain(|(answered, _)| self.answered < answered + OUTLIVED);
+                }
+                if self.halt.is_none() {
+                    self.outage.take_if(|outage| !outage.began_after(exchange));
                 }
                 let (total, in_a_row) = &mut self.unauthorized;
                 if draft.user.is_none() {
@@ -249,14 +288,8 @@ impl Statistics {
         }
     }
 
-    /// Counts a fault. Tells whether there is room to write it up, and whether it is the first past a cap.
-    pub fn add_fault(
-        &mut self,
-        operation: usize,
-        kind: &Kind,
-        status: Option<u16>,
-        caps: &settings::Report,
-    ) -> (bool, [Option<Event>; 2]) {
+    /// Counts a fault, and tells whether there is room to write it up.
+    pub fn add_fault(&mut self, operation: usize, kind: &Kind, status: Option<u16>, caps: &settings::Report) -> bool {
         let now = SystemTime::now();
         let counts = self.faults.entry((operation, kind.code)).or_insert(FaultCount {
             count: 0,
@@ -264,20 +297,12 @@ impl Statistics {
             first: now,
             last: now,
         });
-        let (faults, warnings, write_ups) = &mut self.counted;
+
         let has_room =
-            counts.written < caps.write_ups_per_operation_and_kind as u64 && *write_ups < caps.write_ups_in_total;
+            counts.written < caps.write_ups_per_operation_and_kind as u64 && self.write_ups < caps.write_ups_in_total;
         (counts.count, counts.written, counts.last) = (counts.count + 1, counts.written + u64::from(has_room), now);
         *self.faults_by_status.entry((kind.code, status.map(|status| status / 100))).or_default() += 1;
-        let is_warning = kind.severity == Severity::Warning;
-        (*faults, *warnings, *write_ups) =
-            (*faults + 1, *warnings + usize::from(is_warning), *write_ups + usize::from(has_room));
-        (
-            has_room,
-            [
-                (is_warning && *warnings == caps.warnings_shown_on_the_console + 1).then_some(Event::MoreWarnings),
-                (*faults == caps.faults_shown_on_the_console + 1).then_some(Event::MoreFaults),
-            ],
-        )
+        self.write_ups += usize::from(has_room);
+        has_room
     }
 }

@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::causes::{as_known, causes};
+use super::problem::Problem;
 use super::report::{Interval, OperationFaults, Report, State, Verdict};
 use super::report_sections::{CategoryCount, ReplyTotals, ServerErrors, SkippedOperation, StatusCount, Totals};
 use crate::Result;
@@ -18,15 +20,18 @@ impl Report {
                 problem.fault.kind.code,
                 problem.fault.operation.clone(),
                 problem.fault.cause.clone(),
+                problem.trigger.clone(),
             )
         });
+        self.causes = causes(&self.problems);
         let (rows, by_class) = (&self.faults_by_operation, self.by_class());
         let sum = |wanted: &dyn Fn(&OperationFaults) -> u64| rows.iter().map(wanted).sum::<u64>();
         let of = |severity: Option<Severity>| {
             rows.iter().filter(move |row| severity.is_none_or(|severity| row.kind.severity == severity))
         };
         let operations_with = |severity| of(severity).map(|row| &row.operation).collect::<BTreeSet<_>>().len();
-        let kinds: BTreeSet<_> = rows.iter().map(|row| (row.kind.severity, row.kind.code)).collect();
+        let kinds: BTreeSet<_> =
+            rows.iter().filter_map(|row| Some((faults::kind(row.kind.code)?.severity, row.kind.code))).collect();
         let count = |severity| of(Some(severity)).map(|row| row.count).sum::<u64>();
         self.totals = Totals {
             requests: by_class.total(),
@@ -85,12 +90,7 @@ impl Report {
                 reason: operation.reason.clone(),
             })
             .collect();
-        let failing = self
-            .problems
-            .iter()
-            .filter(|problem| self.fails_on(problem))
-            .map(|problem| problem.fault.kind.severity)
-            .min();
+        let failing = self.causes.iter().filter(|cause| self.fails_on(cause)).map(|cause| cause.severity).min();
 
         let own = match failing {
             _ if by_class.total() == 0 => Verdict::NothingTested,
@@ -104,7 +104,8 @@ impl Report {
                 None => Verdict::NoErrorsFound,
             },
         };
-        self.verdict = if self.verdict <= Verdict::Unauthorized && self.cut_short { self.verdict } else { own };
+        let is_why_it_stopped = self.verdict <= Verdict::Unauthorized || self.verdict == Verdict::NothingAnswered;
+        self.verdict = if is_why_it_stopped && self.cut_short { self.verdict } else { own };
     }
 
     /// Why the run tested too little, if so. A shard answers for its own operations.
@@ -112,7 +113,8 @@ impl Report {
         let mut reaches = Vec::new();
         for (index, operation) in self.operations.iter().enumerate() {
             let replies = operation.replies.by_class;
-            let got_through = replies.success + replies.failure > 0 || operation.redirects_as_declared;
+            let from_gateways: u64 = operation.statuses.range(502..=504).map(|(_, count)| count).sum();
+            let got_through = replies.success + replies.failure > from_gateways || operation.redirects_as_declared;
             let reach = match (operation.state, operation.refusal.as_ref().map(|refusal| refusal.status)) {
                 _ if self.shard.is_some_and(|shard| !shard.holds(index)) => continue,
                 (State::Tested, _) if got_through => Reach::Accepted,
@@ -127,12 +129,14 @@ impl Report {
         Reached::best(reaches.into_iter()).shortfall()
     }
 
-    /// Adds every problem to a baseline, and judges the run by that. What this run did not meet stays known, since a
+    /// Adds every cause to a baseline, and judges the run by that. What this run did not meet stays known, since a
     /// run is a sample.
     pub fn add_to_baseline(&mut self, baseline: &mut faults::Baseline) {
-        for fault in self.problems.iter_mut().map(|problem| &mut problem.fault) {
-            baseline.add(&fault.operation, fault.kind.code, &fault.cause);
-            fault.known = true;
+        for cause in &self.causes {
+            baseline.add(as_known(cause, &self.problems));
+        }
+        for problem in &mut self.problems {
+            problem.fault.known = true;
         }
         self.derive();
     }
@@ -171,16 +175,11 @@ impl Report {
                 (own.state, own.reason) = (other.state, other.reason);
             }
         }
-        join(
-            &mut self.problems,
-            other.problems,
-            |problem| (problem.fault.operation.clone(), problem.fault.kind.code, problem.fault.cause.clone()),
-            |own, other| own.count += other.count,
-        );
+        join(&mut self.problems, other.problems, Problem::id, |own, other| own.count += other.count);
         join(
             &mut self.faults_by_operation,
             other.faults_by_operation,
-            |row| (row.operation.clone(), row.kind.code),
+            |row| (row.operation.clone(), row.kind.code, row.kind.severity == Severity::Error),
             |own, other| {
                 (own.count, own.written_in_full, own.counted_only) = (
                     own.count + other.count,

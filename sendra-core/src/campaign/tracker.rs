@@ -51,7 +51,7 @@ pub(super) struct ResourceTracker {
     lost: BTreeMap<(usize, LeftoverReason), Lost>,
     /// By the serial number of a creation: the name that its resource was last given.
     new_names: HashMap<u64, Value>,
-    /// The latest accepted writes, one of which may be why a later request fails.
+    /// The latest writes that were accepted or crashed, one of which may be why a later request fails.
     pub recent_writes: VecDeque<Arc<Step>>,
     /// For each creating operation, a running mean of the seconds that deleting its resource takes.
     seconds: BTreeMap<usize, f64>,
@@ -62,6 +62,11 @@ pub(super) struct ResourceTracker {
 impl ResourceTracker {
     pub fn is_empty(&self) -> bool {
         self.orphans.is_empty() && !self.items.iter().any(|item| item.is_alive())
+    }
+
+    /// The creations whose resources may still exist, the newest first.
+    pub fn alive(&self) -> impl Iterator<Item = &Arc<Step>> {
+        self.items.iter().rev().filter(|item| item.is_alive())
     }
 
     pub fn note_leftover(&mut self, operation: usize, leftover_reason: LeftoverReason) {
@@ -124,16 +129,23 @@ impl ResourceTracker {
         }
     }
 
+    fn note_write(&mut self, document: &Document, step: &Arc<Step>) {
+        if step.depth >= 8 || document.conduct(step.draft.operation).impact == Impact::Reads {
+            return;
+        }
+        if self.recent_writes.len() >= RECENT_WRITES {
+            self.recent_writes.pop_front();
+        }
+        self.recent_writes.push_back(step.clone());
+    }
+
     /// Notes what an accepted request created, changed or deleted.
     pub fn note_success(&mut self, document: &Document, step: &Arc<Step>) {
         let operation = &document.operations[step.draft.operation];
         if operation.is_safe() || step.draft.is_probe() {
             return;
         }
-        if self.recent_writes.len() >= RECENT_WRITES {
-            self.recent_writes.pop_front();
-        }
-        self.recent_writes.extend((step.depth < 8).then(|| step.clone()));
+        self.note_write(document, step);
         if step.undo.get().is_some() {
             self.items.push(step.clone());
         } else if step.created {
@@ -152,6 +164,9 @@ impl ResourceTracker {
             Ok(response) => response.status == 500 || response.status == 504 || response.status / 100 == 3,
             Err(none) => matches!(none.stage, Stage::TimedOut | Stage::Broken),
         };
+        if step.status == 500 && step.draft.violation().is_none() {
+            self.note_write(document, step);
+        }
         let adds = document.conduct(step.draft.operation).impact == Impact::Adds;
         if may_have_stored && adds && !is_safe_method(&exchange.request.method) {
             // A form answers a creation with a redirect.
@@ -234,11 +249,7 @@ impl ResourceTracker {
 
     /// The outermost resources, or else all of them with the children first.
     pub fn to_delete(&self, inside_out: bool) -> Vec<Arc<Step>> {
-        if inside_out {
-            self.items.iter().rev().filter(|item| item.is_alive()).cloned().collect()
-        } else {
-            self.roots().cloned().collect()
-        }
+        if inside_out { self.alive().cloned().collect() } else { self.roots().cloned().collect() }
     }
 
     pub fn orphans(&mut self) -> BTreeMap<usize, Vec<Arc<Step>>> {

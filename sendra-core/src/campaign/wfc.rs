@@ -7,7 +7,8 @@ use serde_json::{Value, json};
 use super::report::Report;
 
 impl Report {
-    /// The report in the shared format, version 0.8.0. Each problem's file is a test case.
+    /// The report in the shared format, version 0.8.0. Each file is a test case, and a problem without one names
+    /// that of its cause.
     pub fn to_wfc(&self) -> Value {
         let endpoint = |name: &str| {
             self.operations
@@ -20,10 +21,12 @@ impl Report {
             .iter()
             .filter_map(|problem| Some((problem, problem.file.as_ref()?, endpoint(&problem.fault.operation)?)))
             .collect();
-        let faults: Vec<_> = saved
-            .iter()
+        let all = self.causes.iter().flat_map(|cause| self.problems_of(cause).map(move |problem| (problem, cause)));
+        let faults: Vec<_> = all
+            .filter_map(|(problem, cause)| Some((problem, problem.file.as_ref().or(cause.file.as_ref())?, endpoint(&problem.fault.operation)?)))
             .map(|(problem, file, endpoint)| {
-                let category = json!({"id": problem.fault.kind.id, "code": problem.fault.kind.code, "context": format!("{endpoint} {}", problem.fault.cause).trim_end()});
+                let what = problem.trigger.as_ref().unwrap_or(&problem.fault.cause);
+                let category = json!({"id": problem.fault.kind.id, "code": problem.fault.kind.code, "context": format!("{endpoint} {what}").trim_end()});
                 json!({"operationId": endpoint, "testCaseId": file, "faultCategories": [category]})
             })
             .collect();

@@ -11,25 +11,33 @@ use super::chooser::Chooser;
 use super::clean_up::Cleaner;
 use super::crash_triggers::Fuzz;
 use super::dispatcher::{Dispatcher, Reason, Sent};
+use super::fault_recorder::{NoTrial, Trial};
+use super::gateway::is_conclusive;
 use super::scheduler::{Next, Turn};
 use super::setup::Setup;
 use super::statistics::Phase;
 use super::worker_status::WorkerStatus;
 use crate::exchange::Intent;
-use crate::faults::{Past, Severity};
+use crate::faults::Past;
 use crate::generate::{Context, Draft, Series, Sources, StrategyKind, sequences};
 use crate::openapi::Operation;
 
 /// Successes after which an operation is probed with whatever ids it took.
 const PATIENCE_FOR_IDS: u64 = 20;
 
-/// The most of the time so far that minimising may have taken, beyond a start.
-const SHARE_FOR_MINIMISING: f64 = 0.15;
+/// The most of the time so far that minimising may have taken on one worker, beyond a start. Crashes that look like
+/// a known one get less.
+const SHARE_FOR_MINIMISING: f64 = 0.5;
+const SHARE_FOR_PRESUMED: f64 = 0.15;
+/// A proxy fails the request after a crash, on a connection that the server has closed.
+const ATTEMPTS_PAST_A_GATEWAY: usize = 3;
 
 struct Worker<'a> {
     setup: &'a Setup,
     dispatcher: &'a Dispatcher,
     chooser: Chooser<'a>,
+    /// The sources for a request that has to get through.
+    ranked: &'a Sources,
     worker_status: &'a WorkerStatus,
 }
 
@@ -49,17 +57,17 @@ pub(super) fn work(dispatcher: &Dispatcher, worker_status: &WorkerStatus) {
         keeps_to_shares: setup.generator.config.plan.has_own_strategies(),
         on_failure: &on_failure,
     };
-    Worker { setup, dispatcher, chooser, worker_status }.work();
+    let strategies = &setup.generator.config.plan.strategies;
+    let of_lap = strategies
+        .iter()
+        .find(|strategy| strategy.kind == StrategyKind::Nominal)
+        .or_else(|| strategies.iter().find(|strategy| strategy.kind != StrategyKind::Fuzzing));
+    let ranked = of_lap.map(|strategy| strategy.sources.ranked()).unwrap_or_default();
+    Worker { setup, dispatcher, chooser, ranked: &ranked, worker_status }.work();
 }
 
 impl Worker<'_> {
     pub fn work(&self) {
-        let strategies = &self.setup.generator.config.plan.strategies;
-        let of_lap = strategies
-            .iter()
-            .find(|strategy| strategy.kind == StrategyKind::Nominal)
-            .or_else(|| strategies.iter().find(|strategy| strategy.kind != StrategyKind::Fuzzing));
-        let ranked = of_lap.map(|strategy| strategy.sources.ranked()).unwrap_or_default();
         let mut has_left_lap = false;
         while self.dispatcher.is_hunting.load(Relaxed) && !self.worker_status.is_given_up.load(Relaxed) {
             let next = self.dispatcher.scheduler.lock().next(self.worker_status.number, Instant::now());
@@ -76,14 +84,15 @@ impl Worker<'_> {
                         return;
                     }
                     let started = Instant::now();
-                    self.take(&turn, &ranked);
+                    self.take(&turn);
                     self.dispatcher.scheduler.lock().end_turn(turn.operation, started.elapsed());
                 }
             }
         }
     }
 
-    fn take(&self, turn: &Turn, ranked: &Sources) {
+    fn take(&self, turn: &Turn) {
+        let ranked = self.ranked;
         let (operation, strategies) =
             (self.setup.operation(turn.operation), &self.setup.generator.config.plan.strategies);
 
@@ -122,9 +131,10 @@ impl Worker<'_> {
         if self.setup.steers && sent.step.status / 100 == 5 {
             self.dispatcher.feedback.note_crash(&self.setup.generator, &sent.step.draft, fuzz_values);
         }
-        self.minimise_new(&sent, context);
-        let is_accepted_write = sent.exchange.success().is_some()
-            && matches!(sent.exchange.request.method.as_str(), "POST" | "PUT" | "PATCH");
+        self.minimise_waiting();
+        let exchange = &sent.trial.exchange;
+        let is_accepted_write =
+            exchange.success().is_some() && matches!(exchange.request.method.as_str(), "POST" | "PUT" | "PATCH");
         if self.setup.steers
             && is_unusual
             && is_accepted_write
@@ -172,7 +182,7 @@ impl Worker<'_> {
         let Some(first) = self
             .dispatcher
             .send(Draft { series: Some(series.name), ..first }, Reason::Step(&[]), self.worker_status, context)
-            .filter(|sent| sent.exchange.success().is_some())
+            .filter(|sent| sent.trial.exchange.success().is_some())
         else {
             // A probe is made once, so one that never started keeps its turn.
             let mut state = self.dispatcher.feedback.of(operation.index);
@@ -180,7 +190,7 @@ impl Worker<'_> {
             return Some(());
         };
         let steps = sequences::series(&self.setup.generator, series, &first.step, &first.observations, context);
-        let Sent { exchange, step, .. } = first;
+        let Sent { trial: Trial { exchange, .. }, step, .. } = first;
         let (mut history, mut after): (Vec<_>, Vec<Arc<_>>) = (vec![Past { exchange, user: 1 }], vec![step]);
         for draft in steps {
             let (user, is_own_delete) = (
@@ -196,36 +206,55 @@ impl Worker<'_> {
                 break;
             };
             // The steps after a deletion are about a resource that is gone.
-            if is_own_delete && sent.exchange.success().is_none() {
+            if is_own_delete && sent.trial.exchange.success().is_none() {
                 break;
             }
-            history.push(Past { exchange: sent.exchange, user });
+            history.push(Past { exchange: sent.trial.exchange, user });
             after.push(sent.step);
         }
+        self.minimise_waiting();
         Cleaner::new(self.dispatcher).tidy(self.worker_status, context);
         Some(())
     }
 
-    /// Minimises the errors that a request was the first to show, while the resources that it names still exist.
-    fn minimise_new(&self, sent: &Sent, context: &mut Context) {
+    /// Minimises a new error, while the resources that it names still exist.
+    fn minimise_waiting(&self) {
         // Extra requests in the hunt would keep a seed from repeating it.
         if !self.setup.steers {
             return;
         }
-        for &index in &sent.new_problems {
-            let problems = self.dispatcher.problems.lock();
-            let kind = problems.entries[index].case.fault.kind;
-            let has_time = problems.minimising.as_secs_f64()
-                < self.setup.config.started.elapsed().as_secs_f64() * SHARE_FOR_MINIMISING + 0.2;
-            drop(problems);
-            if kind.severity == Severity::Error && kind.can_be_reduced() && has_time {
-                let started = Instant::now();
-                self.dispatcher.recorder().minimise(index, &mut |draft| {
-                    let sent = self.dispatcher.send(draft, Reason::Minimise, self.worker_status, context)?;
-                    Some((sent.faults, sent.exchange))
-                });
-                self.dispatcher.problems.lock().minimising += started.elapsed();
+        let mut problems = self.dispatcher.problems.lock();
+        let spent = problems.minimising.as_secs_f64() - 0.2;
+        let is_within = |share| spent < self.setup.config.started.elapsed().as_secs_f64() * share;
+        if !is_within(SHARE_FOR_MINIMISING) {
+            return;
+        }
+        let Some(index) = problems.take_waiting(is_within(SHARE_FOR_PRESUMED)) else { return };
+        let operation = self.setup.operation(problems.entries[index].case.draft.operation);
+        drop(problems);
+
+        let started = Instant::now();
+        let context = |stream| self.dispatcher.context(operation, self.ranked, (stream, index as u64));
+        let (mut for_values, mut for_sending) = (context(3), context(6));
+        let accepted = self.dispatcher.feedback.accepted(&self.setup.generator, operation, &mut for_values);
+        let Some(ordinary) = accepted.or_else(|| self.chooser.fresh(operation, &mut for_values)) else { return };
+        let mut send = |draft: &Draft| self.try_out(draft, index, &mut for_sending);
+        self.dispatcher.recorder().minimise(index, &ordinary, &mut for_values, &mut send);
+        self.dispatcher.problems.lock().minimising += started.elapsed();
+    }
+
+    fn try_out(&self, draft: &Draft, problem: usize, context: &mut Context) -> Result<Trial, NoTrial> {
+        for _ in 0..ATTEMPTS_PAST_A_GATEWAY {
+            let mut again = draft.clone();
+            again.refresh(&mut context.rng);
+            let is_free = self.dispatcher.scheduler.lock().is_free(draft.operation, Instant::now());
+            match self.dispatcher.send(again, Reason::Minimise(problem), self.worker_status, context) {
+                None if is_free && self.dispatcher.is_hunting.load(Relaxed) => return Err(NoTrial::NotSent),
+                None => break,
+                Some(Sent { trial, .. }) if is_conclusive(&trial.exchange) => return Ok(trial),
+                Some(_) => {}
             }
         }
+        Err(NoTrial::OutOfTime)
     }
 }

@@ -3,7 +3,7 @@
 use base64::prelude::*;
 use serde_json::Value;
 
-use super::report_sections::{duration, instant, status_class};
+use super::report_sections::{Category, duration, instant, status_class};
 use super::setup::Setup;
 use super::write_up_format::{
     Answer, Interaction, KeptBody, Mutation, Origin, SentBody, SentParameter, SentRequest, Sequence, StoredTestCase,
@@ -37,7 +37,7 @@ pub(super) fn write_up(setup: &Setup, fault: &Fault, draft: &Draft, exchange: &E
     let id = format!("{:016x}", json::hash(&(exchange.sent_at, &sent.url)));
     let body = sent.body.as_ref().map(|bytes| kept(&sent.headers, bytes, max_bytes));
     WriteUp {
-        category: fault.kind.into(),
+        category: Category { kind: report.kind, ..fault.kind.into() },
         context: report.cause,
         operation: report.operation,
         summary: report.summary,

@@ -74,6 +74,29 @@ impl Row {
         }
     }
 
+    /// What a test would have to do to cover it.
+    pub fn next_step(&self) -> String {
+        let (place, what) = (&self.place, &self.what);
+        let value = what.strip_prefix("value ");
+        match self.kind {
+            Kind::RequestType => format!("send a body of {what}"),
+            Kind::ResponseType => format!("send Accept: {what}"),
+            Kind::Parameter => format!("send {place}"),
+            Kind::StatusClass if what == "a success" => "send a request that it accepts".into(),
+            Kind::StatusClass => "send a request that it refuses".into(),
+            Kind::Status => format!("send a request that gets {what}"),
+            Kind::Flow => what.clone(),
+            Kind::ResponseProperty | Kind::ResponseKeyword => format!("get a reply with {what} at {place}"),
+            Kind::ParameterValue | Kind::Keyword => match value {
+                Some(value) => format!("send {value} as {place}"),
+                None if self.kept || self.class == Some(Class::Negative) => {
+                    format!("send {place} so that it breaks {what}")
+                }
+                None => format!("send {place} so that it keeps {what}"),
+            },
+        }
+    }
+
     /// Whether every case was seen.
     pub fn is_covered(&self) -> bool {
         self.cases().0 == self.cases().1
@@ -191,6 +214,23 @@ pub struct OperationReport {
     pub rows: Vec<Row>,
 }
 
+impl OperationReport {
+    fn lacking(&self, level: u8) -> impl Iterator<Item = &Row> {
+        let is_needed =
+            move |row: &Row| CRITERIA.iter().any(|criterion| (criterion.0, criterion.2) == (level, row.kind));
+        self.rows.iter().filter(move |row| !row.is_covered() && is_needed(row))
+    }
+
+    /// What to send to reach its next level, then what to send for the keywords of its request.
+    pub fn next_steps(&self) -> Vec<String> {
+        if self.requests == 0 {
+            return vec!["send it any request".into()];
+        }
+        let keywords = self.rows.iter().filter(|row| row.kind == Kind::Keyword && !row.is_covered());
+        self.lacking(self.level + 1).chain(keywords).map(Row::next_step).collect()
+    }
+}
+
 /// Requests that match no operation.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Unmatched {
@@ -238,12 +278,7 @@ impl Report {
             .map(|operation| operation.path.clone())
             .collect();
         for operation in &mut operations {
-            let lacking = |level| {
-                operation.rows.iter().filter(move |row| {
-                    !row.is_covered()
-                        && CRITERIA.iter().any(|criterion| (criterion.0, criterion.2) == (level, row.kind))
-                })
-            };
+            let lacking = |level| operation.lacking(level);
             let blocked = (3..=7).find(|&level| lacking(level).next().is_some());
             (operation.level, operation.gaps) = match blocked {
                 _ if operation.requests == 0 => (requested.contains(&operation.path).into(), vec!["no request".into()]),

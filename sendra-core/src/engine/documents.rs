@@ -34,17 +34,25 @@ impl Documents {
         slot.get_or_init(load).clone()
     }
 
+    pub fn add(&self, api: Arc<Api>) {
+        self.0.lock().insert(String::new(), Arc::new(Ok(api).into()));
+    }
+
     pub fn any_loaded(&self) -> Option<Arc<Api>> {
         self.0.lock().values().find_map(|slot| slot.get()?.as_ref().ok().cloned())
     }
 }
 
 pub(crate) fn bind(sender: &Sender, document: Document) -> Result<Arc<Api>> {
+    bind_shared(sender, document.into())
+}
+
+pub(crate) fn bind_shared(sender: &Sender, document: Arc<Document>) -> Result<Arc<Api>> {
     Ok(Arc::new(Api {
         coverage: Coverage::new(&document),
         base_url: document.base_url(sender.options.url.as_deref()).ok(),
         keys: auth::scheme_keys(&sender.options.keys, &document, &sender.secrets)?,
-        document: document.into(),
+        document,
     }))
 }
 

@@ -59,8 +59,8 @@ pub(crate) fn judge(api: &Api, options: &Options, exchange: &Exchange, occasion:
     }
     let is_checked = !is_redirected || !judgement.faults.is_empty();
     let rate = |fault: Fault| {
-        let is_known = options.baseline.knows(&operation.name, fault.kind.code, &fault.cause);
-        let counts = checks.fails(fault.kind.severity) || occasion.saved_for == Some(fault.kind.code);
+        let is_known = options.baseline.knows(&operation.name, fault.kind.code, fault.severity, &fault.cause);
+        let counts = checks.fails(fault.severity) || occasion.saved_for == Some(fault.kind.code);
         RatedFault { fails: counts && !is_known, is_known, fault }
     };
     Judged { faults: judgement.faults.into_iter().map(rate).collect(), unjudged: judgement.unjudged, is_checked }

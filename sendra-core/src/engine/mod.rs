@@ -18,10 +18,10 @@ mod step_result;
 
 pub use api::Api;
 pub(crate) use call::Call;
-pub(crate) use documents::bind;
+pub(crate) use documents::{bind, bind_shared};
 pub use file_run::Twice;
 pub(crate) use file_run::{FileRun, Source};
-pub(crate) use judge::{Judged, Occasion, RatedFault, judge};
+pub(crate) use judge::{Judged, Occasion, judge};
 pub use options::Options;
 pub(crate) use publish::publish;
 pub(crate) use sender::Sender;

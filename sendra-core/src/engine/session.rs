@@ -36,6 +36,11 @@ impl Session {
         self.documents.get(&self.sender, source)
     }
 
+    /// Takes a document that is already loaded, so that logins know its base path.
+    pub fn add_api(&self, api: Arc<Api>) {
+        self.documents.add(api);
+    }
+
     /// Logs every user in, so that a bad login stops a run before it starts.
     pub fn log_all_in(&self) -> Result<()> {
         for user in &self.sender.users {
@@ -45,11 +50,22 @@ impl Session {
     }
 
     /// Runs every step of a generated file. Also gives the operation of each creation that it leaves behind.
-    pub fn replay(&self, file: &RequestFile, api: &Api) -> (Vec<StepResult>, Vec<String>) {
+    /// `after_each` is called as each step ends, with its index.
+    pub fn replay(
+        &self,
+        file: &RequestFile,
+        api: &Api,
+        after_each: &mut dyn FnMut(usize, &StepResult),
+    ) -> (Vec<StepResult>, Vec<String>) {
         let api_of = |_: &Request| Some(api);
         let source = Source { api_of: &api_of, ..Source::new(file, Path::new("."), Some(self)) };
         let mut run = FileRun::new(&self.sender, source);
-        let results = file.steps().enumerate().map(|(index, request)| run.step(request, index)).collect();
+        let mut results = Vec::new();
+        for (index, request) in file.steps().enumerate() {
+            let result = run.step(request, index);
+            after_each(index, &result);
+            results.push(result);
+        }
         (results, run.created.leftovers())
     }
 }
@@ -103,7 +119,7 @@ mod tests {
         let file = "requests:
             - {name: a, method: GET, url: '{{base_url}}/a/1', capture: {id: $.id}}
             - {name: b, method: GET, url: '{{base_url}}/a/{{id}}'}";
-        let (results, _) = session.replay(&RequestFile::parse(file).unwrap(), &api);
+        let (results, _) = session.replay(&RequestFile::parse(file).unwrap(), &api, &mut |_, _| {});
         let faults: Vec<_> = results.into_iter().map(|result| result.outcome.failing_faults).collect();
         assert_eq!(faults, [vec![], vec![100]]);
     }

@@ -14,6 +14,37 @@ pub enum Severity {
     Warning,
 }
 
+/// What a server did with invalid data that it accepted.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Acceptance {
+    /// A write took it, and the reply shows it.
+    Stored,
+    /// A write took it, or did without a required value.
+    NoCheck,
+    /// It was read as something that the document allows.
+    Coerced,
+    /// A read paid it no attention.
+    Ignored,
+}
+
+impl Acceptance {
+    /// Whether nothing that the document forbids can have been stored.
+    pub fn is_harmless(self) -> bool {
+        matches!(self, Self::Coerced | Self::Ignored)
+    }
+
+    /// In words.
+    pub fn describe(self) -> &'static str {
+        match self {
+            Self::Stored => "the server stored the value",
+            Self::NoCheck => "the server has no check",
+            Self::Coerced => "the server coerced the value",
+            Self::Ignored => "a read ignored the value",
+        }
+    }
+}
+
 /// What a check looks at.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Scope {
@@ -40,7 +71,7 @@ pub struct Kind {
     pub title: &'static str,
     /// Its key under `checks.` in the settings.
     pub switch: &'static str,
-    /// Whether it fails a run.
+    /// Whether it fails a run. One fault of it may be milder.
     pub severity: Severity,
     /// Whether it is checked without `checks.all`.
     pub on_by_default: bool,
@@ -58,6 +89,7 @@ pub(crate) enum Finding {
         cause: String,
         summary: String,
         details: Vec<String>,
+        acceptance: Option<Acceptance>,
     },
     /// It could not judge, for one of the [`REASONS`].
     Unjudged(&'static str),
@@ -66,7 +98,7 @@ pub(crate) enum Finding {
 impl Finding {
     /// `cause` is what makes two faults on one operation the same problem. It holds no value that varies.
     pub fn fault(cause: impl ToString, summary: impl Into<String>) -> Self {
-        Self::Fault { cause: cause.to_string(), summary: summary.into(), details: vec![] }
+        Self::Fault { cause: cause.to_string(), summary: summary.into(), details: vec![], acceptance: None }
     }
 
     /// A fault that has only one cause.
@@ -76,7 +108,7 @@ impl Finding {
 }
 
 /// Each reason for not judging, with its explanation.
-pub const REASONS: [(&str, &str); 14] = [
+pub const REASONS: [(&str, &str); 15] = [
     ("noShapeDeclared", "the document gives no schema for the reply"),
     ("shapeUnusable", "the schema cannot be reached or checked"),
     ("notJson", "the reply is not JSON"),
@@ -90,6 +122,7 @@ pub const REASONS: [(&str, &str); 14] = [
     ("noOperation", "the request matches no operation of the document"),
     ("redirected", "the reply is that of another URL, after a redirect, and only a crash counts there"),
     ("prerequisiteRefused", "the API refused to create what the case needs"),
+    ("gateway", "a gateway answered in the API's place, and did not do so again when the request was replayed"),
     ("notConfirmed", "a fault was suspected in a series, and did not come back when it was replayed alone"),
 ];
 
@@ -97,6 +130,8 @@ pub const REASONS: [(&str, &str); 14] = [
 #[derive(Debug, Clone)]
 pub(crate) struct Fault {
     pub kind: &'static Kind,
+    pub severity: Severity,
+    pub acceptance: Option<Acceptance>,
     pub cause: String,
     pub summary: String,
     pub details: Vec<String>,

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::checks::CATALOGUE;
-use super::fault::{Fault, Finding, Judgement, Kind, Scope, Severity};
+use super::fault::{Acceptance, Fault, Finding, Judgement, Kind, Scope, Severity};
 use super::subject::Subject;
 use crate::exchange::Intent;
 
@@ -21,6 +21,8 @@ pub struct Checks {
     pub off_for: BTreeSet<(u16, String)>,
     /// Whether a warning fails a run too.
     pub fail_on_warnings: bool,
+    /// Whether accepted invalid data is an error even where it was coerced or ignored.
+    pub strict_invalid_data: bool,
 }
 
 impl Checks {
@@ -31,6 +33,11 @@ impl Checks {
     /// Whether a fault of this severity fails a run.
     pub fn fails(&self, severity: Severity) -> bool {
         severity == Severity::Error || self.fail_on_warnings
+    }
+
+    pub(crate) fn severity(&self, kind: &Kind, acceptance: Option<Acceptance>) -> Severity {
+        let is_harmless = acceptance.is_some_and(Acceptance::is_harmless);
+        if is_harmless && !self.strict_invalid_data { Severity::Warning } else { kind.severity }
     }
 
     /// `always` is the code of a saved fault, whose check is made even if it is off by default.
@@ -48,8 +55,9 @@ impl Checks {
         let mut judgement = Judgement::default();
         for kind in self.on.iter().copied().chain(extra).filter(applies).filter(|kind| !is_off(kind)) {
             match (kind.check)(subject) {
-                Some(Finding::Fault { cause, summary, details }) => {
-                    judgement.faults.push(Fault { kind, cause, summary, details });
+                Some(Finding::Fault { cause, summary, details, acceptance }) => {
+                    let severity = self.severity(kind, acceptance);
+                    judgement.faults.push(Fault { kind, severity, acceptance, cause, summary, details });
                 }
                 Some(Finding::Unjudged(reason)) => judgement.unjudged.push((kind.code, reason)),
                 None => {}

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
+use super::unique_values::UniqueValues;
 use super::{Context, Draft, Generator, Step, input, simulate, wire};
 use crate::exchange::Intent;
 use crate::request::{Capture, Meant, Poll, Request, RequestFile};
@@ -39,6 +40,7 @@ struct Composer<'a> {
     steps: BTreeMap<u64, Arc<Step>>,
     captures: Captures,
     names: Names,
+    unique: UniqueValues,
     document: &'a str,
 }
 
@@ -57,6 +59,10 @@ impl Composer<'_> {
             *marked.at_mut(link.root, &link.path)? = marker(holes.len()).into();
             holes.push((self.captures.0[index].2.clone(), !link.known.value.is_string()));
         }
+        self.unique.replace_in(&mut marked, &mut |name, is_typed| {
+            holes.push((name.to_owned(), is_typed));
+            marker(holes.len() - 1)
+        });
         let mut request = wire::template(&self.generator.document, &marked)?;
         let is_form = request.headers.iter().any(|(name, value)| {
             name == "Content-Type" && crate::exchange::media::syntax(value) == crate::exchange::media::Syntax::Form
@@ -160,7 +166,10 @@ pub(crate) fn compose(
     if !steps.values().all(is_safe) {
         return None;
     }
-    let mut composer = Composer { generator, steps, captures: Captures::default(), names: Names::default(), document };
+    let lasting = steps.values().filter(|step| fault.is_some() && step.created && step.undo.get().is_none());
+    let unique = UniqueValues::of(&generator.document, lasting.map(|step| &step.draft));
+    let (captures, names) = Default::default();
+    let mut composer = Composer { generator, steps, captures, names, unique, document };
     let (mut requests, mut teardown) = (Vec::new(), Vec::new());
     for step in composer.steps.clone().into_values() {
         let is_case = step.serial == last.serial;
@@ -170,7 +179,8 @@ pub(crate) fn compose(
         contract.fault = fault.filter(|_| is_case);
         contract.base_path =
             contract.fault.map(|_| generator.document.base_path.clone()).filter(|path| !path.is_empty());
-        if !is_judged {
+        // A write that crashed may still have stored what the case needs, so the file goes on after it.
+        if !is_judged && step.status < 500 {
             (contract.meant, contract.breaks) = (Some(Meant::ToPrepare), None);
         }
         request.assertions = (is_judged && fault.is_none()).then(|| fault_status_assertions(&step.draft).into());
@@ -198,6 +208,7 @@ pub(crate) fn compose(
     if fault.is_some() && file.steps().any(|step| !crate::exchange::is_safe_method(&step.method)) {
         draw_words_anew(&mut file);
     }
+    file.variables.extend(composer.unique.variables());
     file.is_single = file.steps().count() == 1 && file.variables.is_empty();
     Some(file)
 }

@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use crate::coverage::Root;
 use crate::exchange::Intent;
-use crate::openapi::Location;
+use crate::openapi::{Document, Location};
 use crate::request::Capture;
 use crate::schema::{FRESH, Rng, sample_format, word};
 use crate::text::Key;
@@ -133,6 +133,11 @@ impl Step {
         })
     }
 
+    /// A copy for a file, which takes this step's place in the order of steps.
+    pub fn with_draft(&self, draft: Draft) -> Arc<Self> {
+        Arc::new(Self { draft, undo: OnceLock::new(), gone: false.into(), score: 0.into(), ..*self })
+    }
+
     pub fn is_alive(&self) -> bool {
         !self.gone.load(Relaxed) && self.parent().is_none_or(|parent| parent.is_alive())
     }
@@ -183,6 +188,24 @@ impl Draft {
 
     pub fn at_mut(&mut self, root: Root, path: &[Key]) -> Option<&mut Value> {
         path.iter().try_fold(self.root_mut(root)?, |value, key| key.of_mut(value))
+    }
+
+    /// Whether the document lets a parameter, the body or a member be left out.
+    pub fn is_optional(&self, document: &Document, root: Root, path: &[Key]) -> bool {
+        let operation = &document.operations[self.operation];
+        let (schema, is_required) = match root.parameter(operation) {
+            Some(parameter) => (Some(parameter.schema), parameter.required),
+            None => {
+                (self.body.as_ref().and_then(|(media, _)| operation.bodies[*media].schema), operation.body_required)
+            }
+        };
+        match path.split_last() {
+            None => !is_required,
+            Some((Key::Name(name), parents)) => {
+                !schema.is_some_and(|schema| document.schemas.requires(schema, parents, name))
+            }
+            Some((Key::Index(_), _)) => false,
+        }
     }
 
     /// Takes out a parameter, the body, or a member.
@@ -255,7 +278,7 @@ impl Draft {
 }
 
 /// Invented ids come from here: they fit 32 bits, and no one's data is likely to have them.
-pub(super) const UNLIKELY_IDS: std::ops::Range<u64> = 1_900_000_000..2_100_000_000;
+pub(crate) const UNLIKELY_IDS: std::ops::Range<u64> = 1_900_000_000..2_100_000_000;
 
 /// Whether a value was invented here, and so names nothing of anyone else's.
 pub(crate) fn is_invented(value: &Value) -> bool {

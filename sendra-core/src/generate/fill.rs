@@ -55,7 +55,7 @@ pub(super) fn with_maker<T>(
 }
 
 /// Makes sure that a draft has a value at an input, and gives the path to it.
-pub(super) fn ensure_value_at(
+pub(crate) fn ensure_value_at(
     generator: &Generator,
     draft: &mut Draft,
     input: &Input,

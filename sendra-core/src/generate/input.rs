@@ -32,7 +32,7 @@ impl Input {
     }
 
     /// The path to its first value.
-    pub(super) fn path(&self) -> Vec<Key> {
+    pub fn path(&self) -> Vec<Key> {
         let key = |hop: &Hop| match hop {
             Hop::Member(name) => Some(Key::Name(name.clone())),
             Hop::Item(index) => Some(Key::Index(*index)),

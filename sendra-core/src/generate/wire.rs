@@ -165,6 +165,7 @@ fn contract(document: &Document, draft: &Draft) -> Contract {
         user: draft.user,
         fault: None,
         base_path: None,
+        excerpt: None,
     }
 }
 

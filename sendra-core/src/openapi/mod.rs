@@ -3,6 +3,7 @@
 mod decode;
 mod document;
 mod encode;
+mod excerpt;
 mod families;
 mod impact;
 mod links;
@@ -17,6 +18,7 @@ pub(crate) use decode::{Inputs, Received};
 pub(crate) use document::Scheme;
 pub use document::{Document, Effect, Issue, with_base_path};
 pub(crate) use encode::Encoded;
+pub(crate) use excerpt::excerpt;
 pub(crate) use families::{Family, Slot};
 pub(crate) use impact::Impact;
 pub(crate) use links::{Link, LinkSource};

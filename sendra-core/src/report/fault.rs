@@ -74,7 +74,7 @@ impl FaultReport {
     /// `exchange` is already masked.
     pub(crate) fn new(fault: &Fault, operation: &str, exchange: &Exchange, redactor: &Redactor) -> Self {
         Self {
-            kind: fault.kind.into(),
+            kind: KindReport { severity: fault.severity, ..fault.kind.into() },
             operation: operation.to_owned(),
             cause: redactor.masked(&fault.cause),
             summary: redactor.masked(&fault.summary),

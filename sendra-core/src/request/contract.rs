@@ -34,6 +34,9 @@ pub struct Contract {
     /// For a saved fault, the base path of its operation's document, so that the file also runs without that.
     #[serde(skip_serializing_if = "is_default")]
     pub base_path: Option<String>,
+    /// For a saved fault whose check needs the document, that part of it as JSON. It is used when `document` is missing.
+    #[serde(skip_serializing_if = "is_default")]
+    pub excerpt: Option<String>,
 }
 
 /// What a generated request is for.

@@ -261,7 +261,10 @@ impl<'a> Scope<'a> {
                 }
                 text => Ok((crate::text::path_segment(text).into(), false)),
             },
-            Some(other) => Err(format!("`{other}` is no filter; there are `json` and `url`")),
+            Some("sample") => crate::schema::sample(&json::text(&value))
+                .map(|drawn| (drawn, false))
+                .ok_or_else(|| format!("the variable `{name}` is not a JSON Schema that a value can be drawn from")),
+            Some(other) => Err(format!("`{other}` is no filter; there are `json`, `sample` and `url`")),
         }
     }
 

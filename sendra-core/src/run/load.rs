@@ -103,10 +103,13 @@ impl<'a> Loader<'a> {
         })
     }
 
-    /// For a saved fault that was copied without its document: one with only the file's own operations. That will do
-    /// for a check that looks at the reply alone.
+    /// For a saved fault that was copied without its document: its excerpt, or else one with only the file's own
+    /// operations, which will do for a check that looks at the reply alone.
     fn stand_in(&self, file: &RequestFile, missing: &str) -> Result<Arc<Api>> {
         let contract = file.saved_fault().cloned().unwrap_or_default();
+        if let Some(excerpt) = &contract.excerpt {
+            return bind(&self.session.sender, Document::parse(excerpt)?);
+        }
         if !contract.fault.and_then(crate::faults::kind).is_some_and(crate::faults::Kind::needs_no_document)
             || self.session.sender.has_scheme_keys()
         {

@@ -71,10 +71,12 @@ struct SuiteRun<'a> {
     notes: Mutex<Notes>,
 }
 
-/// Whether a generated file goes on to use an id that it has deleted. Beside other files, it might meet a new resource
-/// that the server has given the same id.
+/// A generated file that goes on to use an id that it has deleted might, beside other files, meet a new resource that
+/// the server has given the same id. And saved faults that write may share a value that has to be unique.
 fn must_run_alone(file: &RequestFile) -> bool {
-    file.requests.iter().rev().skip(1).any(|request| request.method == "DELETE" && request.is_generated())
+    let writes = || file.requests.iter().any(|request| !crate::exchange::is_safe_method(&request.method));
+    (file.saved_fault().is_some() && writes())
+        || file.requests.iter().rev().skip(1).any(|request| request.method == "DELETE" && request.is_generated())
 }
 
 const ALL_STEPS: Range<usize> = 0..usize::MAX;

@@ -327,3 +327,10 @@ impl<'a> Maker<'a> {
             .unwrap_or_else(|| word(self.rng))
     }
 }
+
+/// A random value that keeps a JSON Schema, given as JSON.
+pub(crate) fn sample(schema: &str) -> Option<Value> {
+    let (schemas, root) = super::standalone(&serde_json::from_str(schema).ok()?, super::Dialect::Draft2020);
+    let mut rng = <Rng as rand::SeedableRng>::from_rng(&mut rand::rng());
+    Maker::new(&schemas, &mut rng, &mut ()).make(root, None)
+}

@@ -25,7 +25,7 @@ pub(crate) use compile::Compiler;
 pub use compile::standalone;
 pub use dialect::Dialect;
 pub(crate) use formats::{near_misses, sample as sample_format};
-pub(crate) use maker::{Advisor, Maker};
+pub(crate) use maker::{Advisor, Maker, sample};
 pub use mode::{Direction, Mode};
 pub(crate) use node::{Bounds, Discriminator, Types, Xml};
 pub use node::{Id, Node, Schemas};

@@ -130,6 +130,8 @@ impl<'a, 'v> Walk<'a, 'v> {
         let node = &self.schemas[at.id];
         self.steps += 1;
         if node.dangling || self.depth >= limits::SCHEMA_DEPTH || self.steps > MAX_STEPS {
+            // Each way into a chain that is too deep ends alike, so only so many are tried.
+            self.steps += if self.depth >= limits::SCHEMA_DEPTH { MAX_STEPS / 1000 } else { 0 };
             self.found.unsure = true;
             return true;
         }

@@ -41,7 +41,7 @@ impl Table {
     pub fn defaults() -> Self {
         let groups = json!({
             "engine": Engine::default(), "schedule": Schedule::default(), "safety": Safety::default(), "report": Report::default(),
-            "mutation": Mutation::default(), "checks": {"all": false, "failOnWarnings": false},
+            "mutation": Mutation::default(), "checks": {"all": false, "failOnWarnings": false, "strictInvalidData": false},
         });
         let mut table = IndexMap::new();
         flatten("", &groups, &mut |key, value| drop(table.insert(key.to_owned(), (value.clone(), "default"))));
@@ -168,6 +168,11 @@ impl Table {
                 }),
             );
         }
-        Checks { on, off_for, fail_on_warnings: self.is_on("checks.failOnWarnings") }
+        Checks {
+            on,
+            off_for,
+            fail_on_warnings: self.is_on("checks.failOnWarnings"),
+            strict_invalid_data: self.is_on("checks.strictInvalidData"),
+        }
     }
 }

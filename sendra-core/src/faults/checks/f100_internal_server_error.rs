@@ -1,7 +1,8 @@
 //! F100: the API answered 500.
 
-use crate::exchange::{Prepared, Response};
-use crate::faults::{Evidence, Finding, Kind, Scope, Severity, Subject};
+use crate::exchange::Response;
+use crate::faults::gist::MAX_CHARS;
+use crate::faults::{Evidence, Finding, Kind, Scope, Severity, Subject, gist};
 
 pub(super) const KIND: Kind = Kind {
     code: 100,
@@ -21,30 +22,15 @@ pub(super) const KIND: Kind = Kind {
 fn check(subject: &Subject) -> Option<Finding> {
     let response = subject.response().filter(|response| response.status == 500)?;
     Some(Finding::fault(
-        signature(response, &subject.exchange.request),
+        gist(&message(response), &subject.exchange.request),
         "the API answered 500: something inside it failed on this request",
     ))
 }
 
-/// The first words of the error's message, up to where it starts to quote, count or echo the request.
-fn signature(response: &Response, request: &Prepared) -> String {
-    const MAX_WORDS: usize = 6;
-    let text = String::from_utf8_lossy(&response.body()[..response.body().len().min(300)]);
-    let message = match response.json() {
-        Ok(body) => ["exception", "message", "detail", "error", "title"]
-            .iter()
-            .find_map(|key| body[key].as_str().or(body["error"][key].as_str()))
-            .unwrap_or_default(),
-        Err(_) => &text,
+fn message(response: &Response) -> String {
+    let Ok(body) = response.json() else {
+        return String::from_utf8_lossy(&response.body()[..response.body().len().min(MAX_CHARS)]).into_owned();
     };
-    let (url, body) = (request.url_parts(), String::from_utf8_lossy(request.bytes()));
-    let is_echo = |word: &str| {
-        word.len() > 3
-            && (url.1.ends_with(word) || url.2.contains(&format!("={word}")) || body.contains(&format!(":\"{word}")))
-    };
-    let is_steady = |word: &&str| {
-        word.len() < 60 && word.chars().all(|c| c.is_ascii_alphabetic() || "._".contains(c)) && !is_echo(word)
-    };
-    let before_details = message.split([':', '\n', '[', '(', '"', '\'', '`']).next().unwrap_or_default();
-    before_details.split_whitespace().take_while(is_steady).take(MAX_WORDS).collect::<Vec<_>>().join(" ")
+    let keys = ["exception", "message", "detail", "error", "title"];
+    keys.iter().find_map(|key| body[key].as_str().or(body["error"][key].as_str())).unwrap_or_default().to_owned()
 }

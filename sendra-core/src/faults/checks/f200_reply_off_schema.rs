@@ -74,6 +74,7 @@ fn body(subject: &Subject, reply: &Reply, response: &Response) -> Option<Finding
         cause: format!("{status} {} {}", schemas.general_path(schema, path), rule.keyword()),
         summary: format!("the body of the {status} reply is not what the document describes"),
         details,
+        acceptance: None,
     })
 }
 
@@ -108,6 +109,7 @@ fn headers(subject: &Subject, reply: &Reply, response: &Response) -> Option<Find
             cause: format!("{} header {}", response.status, header.name),
             summary,
             details: vec![format!("{}: {why}", header.name)],
+            acceptance: None,
         })
     })
 }

@@ -1,6 +1,7 @@
 //! F206: a request that was broken on purpose, and is still invalid as it was sent, got a 2xx.
 
 use crate::exchange::Intent;
+use crate::faults::acceptance::acceptance;
 use crate::faults::{Evidence, Finding, Kind, Scope, Severity, Subject};
 
 pub(super) const KIND: Kind = Kind {
@@ -32,5 +33,10 @@ fn check(subject: &Subject) -> Option<Finding> {
     }
     let (cause, how) =
         what.split_once(": ").map_or((what.as_str(), String::new()), |(cause, how)| (cause, format!(" ({how})")));
-    Some(Finding::fault(cause, format!("the API answered {status} to a request that breaks {cause}{how}")))
+    Some(Finding::Fault {
+        cause: cause.into(),
+        summary: format!("the API answered {status} to a request that breaks {cause}{how}"),
+        details: vec![],
+        acceptance: Some(acceptance(subject)),
+    })
 }
