@@ -91,13 +91,14 @@ impl<'a> Sorter<'a> {
 
 /// Whether these are plainly the keys of a document, plan, dictionary, report, baseline or settings.
 fn is_another_kind(keys: &[&str]) -> bool {
-    const MARKS: [&[&str]; 8] = [
+    const MARKS: [&[&str]; 9] = [
         &["openapi"],
         &["swagger"],
         &["version", "strategies"],
         &["version", "keyedBy"],
         &["version", "tests"],
         &["version", "problems"],
+        &["version", "causes"],
         &["version", "replies"],
         &["authTemplate"],
     ];
