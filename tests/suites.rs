@@ -29,7 +29,7 @@ fn listed(folder: &str) -> Vec<PathBuf> {
 }
 
 /// Cases of things that sendra does not do yet, by the start of their names.
-const NOT_YET: [&str; 4] = ["curl_", "postman_", "status_from_a_data_row", "generate_all_enum_quadratic"];
+const NOT_YET: [&str; 3] = ["curl_", "postman_", "generate_all_enum_quadratic"];
 
 #[test]
 #[ignore = "needs the public test files"]

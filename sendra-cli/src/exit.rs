@@ -1,7 +1,7 @@
 //! How a command ends.
 
 /// Why a command could not do its work, and the code to exit with.
-pub struct Failure(pub u8, pub sendra_core::Error);
+pub struct Failure(pub u8, pub Box<sendra_core::Error>);
 
 /// A command's exit code, or its failure.
 pub type Exit = Result<u8, Failure>;

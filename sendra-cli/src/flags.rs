@@ -60,6 +60,18 @@ pub struct Sending {
     /// Send through this proxy
     #[arg(long, value_name = "URL")]
     proxy: Option<String>,
+    /// Connect to this address for that host and port, whatever DNS says
+    #[arg(long, value_name = "HOST:PORT:ADDRESS")]
+    resolve: Vec<String>,
+    /// Connect to this Unix socket, whatever host a URL names
+    #[arg(long, value_name = "FILE")]
+    unix_socket: Option<PathBuf>,
+    /// Take logins from ~/.netrc, for requests that have no credentials
+    #[arg(long)]
+    netrc: bool,
+    /// Take them from this file
+    #[arg(long, value_name = "FILE")]
+    netrc_file: Option<PathBuf>,
     /// Skip certificate checks
     #[arg(long)]
     insecure: bool,
@@ -78,7 +90,7 @@ pub struct Sending {
     /// Leave secrets unmasked
     #[arg(long)]
     show_secrets: bool,
-    /// List the config and environment files used, and the names of overrides. In a campaign, log why it does what it does
+    /// Show each whole exchange with its times, and the config and environment files used. In a campaign, log why it does what it does
     #[arg(short, long)]
     pub verbose: bool,
 }
@@ -112,6 +124,7 @@ impl Sending {
             jobs: None,
             baseline: Baseline::default(),
             dry_run: false,
+            sign_in: crate::browser::for_signing_in(),
             uses_engine_limits: false,
             ignores_base_url_variable: false,
         };
@@ -151,6 +164,10 @@ impl Sending {
             (None, None) => None,
             _ => return Err("a client certificate needs both --client-cert and --client-key".into()),
         };
+        let usual_netrc = || std::env::home_dir().unwrap_or_default().join(".netrc");
+        config.netrc = self.netrc_file.clone().or(self.netrc.then(usual_netrc)).or(config.netrc);
+        config.unix_socket = self.unix_socket.clone().or(config.unix_socket);
+        config.resolve.extend_from_slice(&self.resolve);
         config.timeout_seconds = self.timeout.or(config.timeout_seconds);
         config.proxy = self.proxy.clone().map(Secret).or(config.proxy);
         config.ca_cert = self.ca_cert.clone().or(config.ca_cert);

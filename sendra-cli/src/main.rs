@@ -1,6 +1,7 @@
 //! The `sendra` command: arguments, one file a command, and the renderers.
 
 mod args;
+mod browser;
 mod commands;
 mod demo;
 mod exit;
@@ -21,7 +22,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 impl<T, E: Into<sendra_core::Error>> OrExit<T> for Result<T, E> {
     fn or_exit(self, code: u8) -> Result<T, Failure> {
-        self.map_err(|error| Failure(code, error.into()))
+        self.map_err(|error| Failure(code, Box::new(error.into())))
     }
 }
 

@@ -15,10 +15,14 @@ pub struct Error {
     pub file: Option<String>,
     /// The line in it, counted from 1.
     pub line: Option<usize>,
+    /// The column in that line, counted from 1.
+    pub column: Option<u32>,
     /// What is wrong, and what to do about it.
     pub cause: String,
     /// The text of that line, unless it may hold a secret.
     pub excerpt: Option<String>,
+    /// What else is wrong with the same file.
+    pub others: Box<[Error]>,
 }
 
 /// What kind of thing is wrong.
@@ -42,9 +46,21 @@ impl Error {
         Self { cause: cause.to_string(), ..Self::default() }
     }
 
+    /// All of a file's errors as one, in the order of their lines. Nothing, if there is none.
+    pub(crate) fn all(mut errors: Vec<Self>) -> Option<Self> {
+        errors.sort_by_key(|error| (error.line, error.column));
+        errors.dedup();
+        let mut errors = errors.into_iter();
+        let first = errors.next()?;
+        Some(Self { others: errors.collect(), ..first })
+    }
+
     /// Names the file, unless one is named already.
     pub fn in_file(mut self, file: impl AsRef<Path>) -> Self {
         self.file.get_or_insert_with(|| file.as_ref().display().to_string());
+        for other in &mut self.others {
+            other.file.clone_from(&self.file);
+        }
         self
     }
 
@@ -57,7 +73,7 @@ impl Error {
     }
 
     pub(crate) fn without_excerpt(self) -> Self {
-        Self { excerpt: None, ..self }
+        Self { excerpt: None, others: self.others.into_iter().map(Self::without_excerpt).collect(), ..self }
     }
 }
 
@@ -75,17 +91,18 @@ impl From<&str> for Error {
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let column = self.column.map(|column| format!(":{column}")).unwrap_or_default();
         match (&self.file, self.line) {
-            (Some(file), Some(line)) => write!(f, "{file}:{line}: ")?,
+            (Some(file), Some(line)) => write!(f, "{file}:{line}{column}: ")?,
             (Some(file), None) => write!(f, "{file}: ")?,
-            (None, Some(line)) => write!(f, "line {line}: ")?,
+            (None, Some(line)) => write!(f, "line {line}{column}: ")?,
             (None, None) => {}
         }
         f.write_str(&self.cause)?;
-        match (self.line, &self.excerpt) {
-            (Some(line), Some(excerpt)) => write!(f, "\n  {line} | {excerpt}"),
-            _ => Ok(()),
+        if let (Some(line), Some(excerpt)) = (self.line, &self.excerpt) {
+            write!(f, "\n  {line} | {excerpt}")?;
         }
+        self.others.iter().try_for_each(|other| write!(f, "\n{other}"))
     }
 }
 

@@ -75,6 +75,7 @@ pub mod drift;
 mod engine;
 mod error;
 pub mod exchange;
+mod expression;
 pub mod faults;
 pub mod generate;
 #[doc(hidden)]

@@ -44,3 +44,9 @@ pub const SCRIPT_ITEMS: usize = 1_000_000;
 pub const JOBS: usize = 1024;
 /// Any wait or time limit, so that adding it to a clock cannot overflow.
 pub const WAIT: Duration = Duration::from_secs(366 * 24 * 3600);
+/// Items of one `for_each`, and the most that `max_rounds` may be.
+pub const LOOP_ITEMS: usize = 100_000;
+/// Rounds of a `repeat_while` that sets no `max_rounds`.
+pub const ROUNDS: u64 = 100;
+/// Requests that one step may come to, through loops and `use` within one another.
+pub const STEP_REQUESTS: usize = 1_000_000;

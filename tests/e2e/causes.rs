@@ -160,11 +160,15 @@ fn a_server_that_dies_behind_a_proxy_stops_the_run_and_blames_no_operation() {
 #[test]
 fn a_gateways_reply_and_a_crash_that_does_not_replay_are_no_errors() {
     let calls = AtomicUsize::new(0);
-    let server = Server::start(move |call| match calls.fetch_add(1, SeqCst) {
-        20 => Reply::status(500),
-        30 => bad_gateway(),
-        _ if call.json()["title"] == "-1" => bad_gateway(),
-        _ => Reply::status(200),
+    let server = Server::start(move |call| {
+        if call.json()["title"] == "-1" {
+            return bad_gateway();
+        }
+        match calls.fetch_add(1, SeqCst) {
+            20 => Reply::status(500),
+            30 => bad_gateway(),
+            _ => Reply::status(200),
+        }
     });
     let project = project(TASKS);
     campaign(&project, &server, "").exits(0).says("did not replay");

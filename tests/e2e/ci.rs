@@ -15,7 +15,7 @@ fn reports_for_ci_point_at_the_failing_line_and_keep_text_as_text() {
         project.run(&format!("test t --annotations --junit j.xml --markdown m.md --url {}", server.url)).exits(4);
     assert_eq!(
         output.stderr.replace('\\', "/"),
-        "::error file=t/a.yaml,line=8,title=a%2C <b>::$ is \"x\": expected \"x\", got \"</failure>|`@all`\"\n"
+        "::error file=t/a.yaml,line=8,title=a%2C <b>::expected that $ is \"x\", but got \"</failure>|`@all`\"\n"
     );
     assert!(
         project.read("j.xml").contains(r#"<testsuite name="sendra test" tests="1""#)

@@ -142,7 +142,7 @@ fn a_refused_file_fails_the_run_and_the_others_still_run() {
     let report = project
         .run(&format!("test t --json --url {}", server.url))
         .exits(1)
-        .says("a.yaml:3: unknown key `heders`; did you mean `headers`?")
+        .says("a.yaml:3:1: unknown key `heders`; did you mean `headers`?")
         .json();
     assert_eq!(
         (column(&report["refused"], "/file"), column(&report["requests"], "/file")),
@@ -299,15 +299,15 @@ fn a_file_s_result_is_printed_while_later_files_still_run() {
         }
         Reply::status(200)
     });
-    let file = |path: &str| format!("{{method: GET, url: '{}/{path}', assertions: {{status: 404}}}}", server.url);
-    // A wrong status shows no value, so it need not wait for a token that a later file captures.
+    let file = |path: &str| format!("{{method: GET, url: '{}/{path}', assertions: {{status: 200}}}}", server.url);
+    // A pass shows no value, so it need not wait for a token that a later file captures.
     let capturing = file("held").replace("assertions", "capture: {token: {status: true}}, assertions");
     let project = Project::with(&[("t/a.yaml", &file("at-once")), ("t/b.yaml", &capturing)]);
     let mut running =
         crate::support::Running(project.command("test t").stdout(std::process::Stdio::piped()).spawn().unwrap());
     let mut lines = std::io::BufReader::new(running.0.stdout.take().unwrap()).lines().map(Result::unwrap);
-    assert!(lines.any(|line| line.contains("FAIL") && line.contains("/at-once")));
+    assert!(lines.any(|line| line.contains("pass") && line.contains("/at-once")));
     drop(release);
     // It would have timed out, had the first result waited for it.
-    assert!(lines.any(|line| line.contains("FAIL") && line.contains("/held")));
+    assert!(lines.any(|line| line.contains("pass") && line.contains("/held")));
 }

@@ -33,7 +33,7 @@ fn assertions_tell_neighbours_apart() {
         project.run("test a.yaml").exits(code);
     }
     project.write("a.yaml", format!("{{method: GET, url: '{}', assertions: {{json: {{$.id: {NEXT}}}}}}}", server.url));
-    project.run("test a.yaml").says(&format!("expected {NEXT}, got {ID}"));
+    project.run("test a.yaml").says(&format!("is {NEXT}, but got {ID}"));
 }
 
 #[test]

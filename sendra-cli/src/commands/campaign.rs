@@ -79,8 +79,8 @@ pub fn exit_code(report: &Report) -> u8 {
 
 fn by_kind(error: Error) -> Failure {
     match error.kind {
-        ErrorKind::Usage => Failure(2, error),
-        ErrorKind::Input => Failure(3, error),
+        ErrorKind::Usage => Failure(2, error.into()),
+        ErrorKind::Input => Failure(3, error.into()),
     }
 }
 

@@ -1,10 +1,9 @@
 //! `sendra import`: convert from curl, HAR and Postman.
 
-use std::io::Read;
 use std::path::PathBuf;
 
 use sendra_core::text::files;
-use sendra_core::{Error, import, limits};
+use sendra_core::{Error, import};
 
 use crate::exit::{Exit, OrExit};
 use crate::terminal::{Out, say, warn};
@@ -31,15 +30,11 @@ enum Source {
     Postman { file: PathBuf },
 }
 
-fn stdin() -> sendra_core::Result<String> {
-    let mut bytes = Vec::new();
-    std::io::stdin().take(limits::FILE_BYTES as u64).read_to_end(&mut bytes).map_err(Error::new)?;
-    files::decode(&bytes)
-}
-
 pub fn run(args: &Args, out: &mut Out) -> Exit {
     let imported = match &args.source {
-        Source::Curl { command } => command.clone().map_or_else(stdin, Ok).and_then(|command| import::curl(&command)),
+        Source::Curl { command } => {
+            command.clone().map_or_else(files::read_standard_input, Ok).and_then(|command| import::curl(&command))
+        }
         Source::Har { file } => import::har(file),
         Source::Postman { file } => import::postman(file),
     };

@@ -12,7 +12,7 @@ use crate::terminal::outcomes::{self, Mode};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A request file
+    /// A request file, or - for standard input
     file: PathBuf,
     /// One request of a collection, which runs with those that it depends on
     #[arg(value_name = "NAME")]

@@ -7,7 +7,9 @@ use crate::flags::{Selecting, Sending, Tuning};
 use crate::interrupt;
 use crate::terminal::live::{Live, Results};
 use crate::terminal::outcomes::{self, Mode};
-use crate::terminal::warn;
+use crate::terminal::{exchange, warn};
+use sendra_core::request::RequestFile;
+use sendra_core::text::files;
 
 #[derive(clap::Args)]
 pub struct Shared {
@@ -51,6 +53,16 @@ impl Showing {
     }
 }
 
+/// The path `-` stands for a request file on standard input, whose own paths are relative to the current folder.
+fn with_standard_input(mut suite: Suite) -> sendra_core::Result<Suite> {
+    const NAME: &str = "(standard input)";
+    if suite.paths.extract_if(.., |path| path.as_os_str() == "-").count() > 0 {
+        let file = files::read_standard_input().and_then(|text| RequestFile::parse(&text));
+        suite.files.push((NAME.into(), file.map_err(|error| error.in_file(NAME))?));
+    }
+    Ok(suite)
+}
+
 impl Shared {
     pub fn options(&self) -> Result<Options, Failure> {
         self.sending.check().or_exit(2)?;
@@ -59,6 +71,9 @@ impl Shared {
 
     /// Runs a suite under a progress line. Without `results`, its requests are not shown.
     pub fn execute(&self, options: Options, suite: Suite, results: Option<Results>) -> Result<(Runner, Run), Failure> {
+        let mut suite = with_standard_input(suite).or_exit(1)?;
+        suite.keep_timings = self.sending.verbose;
+        suite.keep_replies |= self.sending.verbose;
         let runner = self.sending.runner(options).or_exit(1)?;
         self.sending.wait(&runner).or_exit(1)?;
         let is_shown = results.is_some();
@@ -68,6 +83,7 @@ impl Shared {
         if !is_shown {
             for outcome in &run.report.requests {
                 outcomes::attempts(outcome);
+                exchange::whole(outcome);
             }
         }
         for note in &run.report.notes {

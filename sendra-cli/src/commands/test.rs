@@ -20,7 +20,7 @@ use crate::{export, interrupt};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Request files and folders of them. Or one collection, and the name of a request in it
+    /// Request files and folders of them, or - for standard input. Or one collection, and the name of a request in it
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
     /// How many files run at once
@@ -102,7 +102,12 @@ pub fn run(args: &Args, out: &mut Out) -> Exit {
 fn once(args: &Args, outputs: &[PathBuf], out: &mut Out) -> Exit {
     let mode = args.showing.mode(Mode::Status)?;
     let (paths, name) = match &args.paths[..] {
-        [file, name] if file.is_file() && !name.exists() && !files::is_yaml(name) => {
+        [file, name]
+            if (file.is_file() || file.as_os_str() == "-")
+                && name.as_os_str() != "-"
+                && !name.exists()
+                && !files::is_yaml(name) =>
+        {
             (vec![file.clone()], Some(name.to_string_lossy().into_owned()))
         }
         paths => (paths.to_vec(), None),

@@ -35,6 +35,18 @@ fn table(view: &View) -> String {
     table
 }
 
+/// Each in an indented block, which nothing inside it can end.
+fn evidence(view: &View) -> String {
+    const MAX_SHOWN: usize = 10;
+    let mut blocks = String::new();
+    for finding in view.findings.iter().filter(|finding| !finding.evidence.is_empty()).take(MAX_SHOWN) {
+        let text = format!("{}\n{}", cut(&finding.message, 1000), cut(&finding.evidence.join("\n"), 3000));
+        let lines: String = printable(&text).lines().map(|line| format!("    {line}\n")).collect();
+        blocks.push_str(&format!("\n### {}\n\n{lines}", rendered(&Text::Quoted(finding.title.clone()))));
+    }
+    blocks
+}
+
 fn figures(coverage: &coverage::Report) -> String {
     let each =
         coverage.summary.figures().map(|(name, figure)| format!("{} {}%", name.replace('_', " "), figure.percent));
@@ -43,5 +55,11 @@ fn figures(coverage: &coverage::Report) -> String {
 
 pub fn write(view: &View, coverage: Option<&coverage::Report>) -> String {
     let summary: String = view.summary.iter().map(rendered).collect();
-    format!("## {}\n\n{summary}\n{}{}", view.heading, table(view), coverage.map(figures).unwrap_or_default())
+    format!(
+        "## {}\n\n{summary}\n{}{}{}",
+        view.heading,
+        table(view),
+        coverage.map(figures).unwrap_or_default(),
+        evidence(view)
+    )
 }

@@ -55,6 +55,8 @@ pub struct Finding {
     pub title: String,
     pub message: String,
     pub cells: Vec<Text>,
+    /// What was sent and what came back.
+    pub evidence: Vec<String>,
 }
 
 impl Case {
@@ -79,6 +81,7 @@ impl View {
                 line: refused.line,
                 title: "The file is refused".into(),
                 message: refused.error.clone(),
+                evidence: vec![],
                 cells: vec![
                     Text::Ours(String::new()),
                     Text::Ours("refused".into()),
@@ -140,7 +143,7 @@ fn request_case(report: &RunReport, index: usize) -> Case {
         Verdict::NoResponse => Status::Error,
         Verdict::Skipped | Verdict::WithoutAssertions => Status::Skipped,
     };
-    let mut lines = outcome.problems();
+    let mut lines = [outcome.problems(), evidence(outcome)].concat();
     for fault in report.faults_of(index).iter().filter(|fault| outcome.failing_faults.contains(&fault.kind.code)) {
         lines.extend([fault.summary.clone(), fault.curl.clone()]);
     }
@@ -154,15 +157,21 @@ fn request_case(report: &RunReport, index: usize) -> Case {
     }
 }
 
+fn evidence(outcome: &Outcome) -> Vec<String> {
+    outcome.evidence().into_iter().map(|(label, text)| format!("{label}: {text}")).collect()
+}
+
 fn failed_request(outcome: &Outcome) -> Finding {
+    let blameless = if outcome.is_not_sent() { "not sent" } else { "mistake" };
     Finding {
         fails_the_run: true,
         file: outcome.path.clone(),
         line: outcome.line,
         title: outcome.label.clone(),
         message: outcome.problems().join("\n"),
+        evidence: evidence(outcome),
         cells: vec![
-            Text::Ours(outcome.failure_info.as_ref().map(|info| word(&info.risk)).unwrap_or_default()),
+            Text::Ours(outcome.failure_info.as_ref().map_or(blameless.into(), |info| word(&info.risk))),
             Text::Quoted(outcome.label.clone()),
             Text::Quoted(format!("{}:{}", outcome.path, outcome.line.unwrap_or(1))),
             Text::Quoted(outcome.problems().join("; ")),
@@ -212,6 +221,7 @@ fn new_cause(report: &campaign::Report, cause: &Cause, folder: &Path) -> Finding
         line: None,
         title: format!("F{} {}", cause.code, cause.title),
         message: about(report, cause).join("\n"),
+        evidence: vec![],
         cells: vec![
             Text::Ours(word(&cause.severity)),
             Text::Ours(format!("F{}", cause.code)),

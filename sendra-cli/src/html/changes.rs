@@ -77,6 +77,8 @@ fn card(Card { label, place, info, outcome, is_open }: Card, inside: Markup) -> 
         details.card data-row=(sent.unwrap_or_default()) data-risk=[risk(info)] data-status=[outcome.map(status)] open[is_open] {
             summary {
                 @if let Some(info) = info { span class={ "badge " (word(&info.risk).to_lowercase()) } { (word(&info.risk)) } }
+                @if outcome.is_some_and(Outcome::is_not_sent) { span.badge { "NOT SENT" } }
+                @if outcome.is_some_and(Outcome::is_mistake) { span.badge { "MISTAKE" } }
                 span.title { (printable(&cut(label, 160))) }
                 span.subject.note { (place) }
             }
@@ -118,8 +120,7 @@ pub fn failures(report: &RunReport) -> Markup {
                 @for text in outcome.problems().iter().take(10) { (problem(text)) }
                 (parts::more(outcome.problems().len(), 10))
                 @if let Some(diff) = outcome.snapshot.as_ref().and_then(|snapshot| snapshot.diff.as_ref()) { (side_by_side(diff)) }
-                @if let Some(sent) = &outcome.sent { p { code { (cut(sent, 400)) } } }
-                (parts::reply(outcome.response.as_ref()))
+                (parts::evidence(outcome))
             }))
         } }
         (parts::more(failed.len(), MAX_CARDS))

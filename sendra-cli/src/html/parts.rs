@@ -113,6 +113,26 @@ pub fn reply(response: Option<&ResponseReport>) -> Markup {
     html! { @if let Some(response) = response { (message("Reply", &format!("{} {}", response.status, response.status_text), &response.headers, &response.body)) } }
 }
 
+/// What a failed request sent, and what came back.
+pub fn evidence(outcome: &sendra_core::report::Outcome) -> Markup {
+    let is_long =
+        outcome.response.as_ref().is_some_and(|response| Some(response.body.trim_end()) != outcome.excerpt.as_deref());
+    html! {
+        @if let Some(description) = &outcome.description { p.note { (printable(description)) } }
+        @if let Some(request) = &outcome.request {
+            (message("Request", &format!("{} {}", request.method, request.url), &request.headers, request.body.as_deref().unwrap_or_default()))
+        }
+        @for hop in outcome.response.iter().flat_map(|response| &response.redirects) {
+            p { "Redirected by a " (hop.status) " to " code { (printable(&cut(&hop.location, 400))) } }
+        }
+        @if let Some(excerpt) = outcome.excerpt.as_ref().filter(|excerpt| is_long && excerpt.starts_with("at ")) {
+            (block("Where it failed", &printable(excerpt), true))
+        }
+        (reply(outcome.response.as_ref()))
+        @if let Some(command) = &outcome.curl { (copyable("curl command", command, LONGEST_BODY)) }
+    }
+}
+
 /// An operation's name, beside its method and path unless it is just those.
 pub fn operation(name: &str, method: &str, path: &str) -> Markup {
     html! {

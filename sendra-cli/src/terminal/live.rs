@@ -31,6 +31,10 @@ impl<'a> Results<'a> {
     fn file(&mut self, file: &FileReport, must_flush: bool) {
         let mut has_heading = false;
         for (outcome, found) in &file.requests {
+            if outcome.timings.is_some() {
+                self.out.flush();
+                super::exchange::whole(outcome);
+            }
             outcomes::attempts(outcome);
             outcomes::printed(self.out, outcome);
             let new_faults: Vec<_> = found.iter().filter(|fault| self.shown.admits(fault)).collect();

@@ -5,6 +5,7 @@ pub mod campaign;
 pub mod causes;
 pub mod coverage;
 pub mod diff;
+pub mod exchange;
 pub mod faults;
 pub mod live;
 pub mod outcomes;

@@ -3,7 +3,7 @@
 use std::io::IsTerminal;
 
 use clap::ValueEnum;
-use sendra_core::drift::{FailureInfo, Risk};
+use sendra_core::drift::FailureInfo;
 use sendra_core::exchange::media::{Syntax, syntax};
 use sendra_core::exchange::{Headers, MASK};
 use sendra_core::report::{Outcome, ResponseReport, RunReport, Summary, Verdict};
@@ -146,6 +146,8 @@ pub fn replies(out: &mut Out, report: &RunReport, mode: Mode, is_quiet: bool) {
 pub fn result(out: &mut Out, outcome: &Outcome, mode: Mode) {
     let (style, verdict) = match outcome.verdict {
         Verdict::Passed => (GREEN, "pass"),
+        Verdict::Failed if outcome.is_mistake() => (RED, "MISTAKE"),
+        Verdict::NoResponse if outcome.is_not_sent() => (RED, "NOT SENT"),
         Verdict::Failed => (RED, "FAIL"),
         Verdict::NoResponse => (RED, "NO RESPONSE"),
         Verdict::Skipped => (DIM, "skip"),
@@ -173,6 +175,7 @@ pub fn result(out: &mut Out, outcome: &Outcome, mode: Mode) {
         message(out, mode, &response.headers, &response.body);
     }
     checks(out, outcome, mode == Mode::Full);
+    super::exchange::evidence(out, outcome);
 }
 
 pub fn attempts(outcome: &Outcome) {
@@ -183,8 +186,10 @@ pub fn attempts(outcome: &Outcome) {
 
 pub fn totals(summary: &Summary) -> String {
     let others = [
-        (summary.failed, "failed"),
-        (summary.no_response, "without a response"),
+        (summary.failed.saturating_sub(summary.mistakes), "failed"),
+        (summary.mistakes, "with a mistake in the file"),
+        (summary.no_response.saturating_sub(summary.not_sent), "without a response"),
+        (summary.not_sent, "not sent"),
         (summary.without_assertions, "without checks"),
         (summary.skipped, "skipped"),
         (summary.not_run, "not run"),
@@ -207,7 +212,7 @@ pub fn summary(out: &mut Out, report: &RunReport, checks: &sendra_core::faults::
     let style = if summary.failed > 0 || summary.has_trouble() { RED } else { GREEN };
     say!(out);
     say!(out, style => totals(summary));
-    if summary.fails_at(Risk::Low) {
+    if summary.high_risk + summary.medium_risk + summary.low_risk > 0 {
         say!(out, "risk: {} high, {} medium, {} low", summary.high_risk, summary.medium_risk, summary.low_risk);
     }
 }

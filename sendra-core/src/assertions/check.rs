@@ -2,10 +2,11 @@
 
 use serde_json::{Value, json};
 
-use super::answer::{Answer, Asked, pattern};
-use super::operator::Expected;
+use super::answer::{Answer, pattern};
+use super::operator::{self, Expected};
 use super::{AssertionKind, AssertionResult, Mismatch, StatusPattern, json, xpath};
 use crate::exchange::Response;
+use crate::expression::{Context, Failure};
 use crate::text::json::brief;
 use crate::text::{cut, diff};
 
@@ -27,12 +28,19 @@ pub(super) enum Check<'a> {
     HeaderMatches(&'a str, &'a str),
     BodyEquals(&'a str),
     Xpath(&'a str, &'a Value),
+    Expect(&'a str),
+    /// A number whose variables are not replaced yet.
+    Unresolved(AssertionKind, &'a Value),
 }
 
 impl<'a> Check<'a> {
-    pub fn evaluate(self, response: &Response, negated: bool) -> AssertionResult {
-        let (failure, actual, mismatch) = match self.ask(response) {
-            Err(hard) => (Some(hard), Value::Null, Mismatch::Shape),
+    pub fn evaluate(self, response: &Response, context: &Context, negated: bool) -> AssertionResult {
+        let mut is_mistake = false;
+        let (failure, actual, mismatch) = match self.ask(response, context, negated) {
+            Err(hard) => {
+                is_mistake = hard.is_mistake || self.is_malformed(&hard.cause);
+                (Some(hard.cause), Value::Null, Mismatch::Shape)
+            }
             Ok(answer) if answer.holds != negated && !answer.is_slip => (None, answer.actual, answer.mismatch),
             Ok(answer) => (
                 Some(answer.why.unwrap_or_else(|| format!("got {}", brief(&answer.actual)))),
@@ -51,6 +59,21 @@ impl<'a> Check<'a> {
             expected,
             actual,
             mismatch,
+            is_mistake,
+        }
+    }
+
+    /// For a check that could not be asked: whether that lies in the check itself.
+    fn is_malformed(self, cause: &str) -> bool {
+        match self {
+            Self::Expect(_) => false,
+            Self::Json(_, value) | Self::Each(_, value) | Self::Xpath(_, value) if operator::flaw(value).is_some() => {
+                true
+            }
+            Self::Count(_, count) if Expected::of_count(count).is_err() => true,
+            _ => {
+                cause.starts_with("invalid ") || cause.contains("` is not one of") || cause.contains("` is no keyword")
+            }
         }
     }
 
@@ -73,6 +96,8 @@ impl<'a> Check<'a> {
             Self::HeaderMatches(name, pattern) => (Kind::HeadersMatch, Some(name), pattern.into()),
             Self::BodyEquals(text) => (Kind::BodyEquals, None, text.into()),
             Self::Xpath(path, value) => (Kind::Xpath, Some(path), value.clone()),
+            Self::Expect(_) => (Kind::Expect, None, true.into()),
+            Self::Unresolved(kind, value) => (kind, None, value.clone()),
         }
     }
 
@@ -105,10 +130,13 @@ impl<'a> Check<'a> {
             Self::Schema(path, schema) => format!("{path} {is} valid against {}", brief(schema)),
             Self::HeaderMatches(name, pattern) => format!("header {name} {matches} /{pattern}/"),
             Self::BodyEquals(text) => format!("body {is} {}", quoted(text)),
+            Self::Expect(source) if negated => format!("!({})", source.trim()),
+            Self::Expect(source) => source.trim().into(),
+            Self::Unresolved(kind, value) => format!("{} {is} {}", kind.key(), crate::text::json::text(value)),
         }
     }
 
-    fn ask(self, response: &Response) -> Asked {
+    fn ask(self, response: &Response, context: &Context, negated: bool) -> Result<Answer, Failure> {
         let on_body = |holds: &dyn Fn(&str) -> bool| {
             let text = response.text();
             Answer::new(holds(&text), cut(&text, 200))
@@ -146,6 +174,11 @@ impl<'a> Check<'a> {
             Self::Includes(path, part) => json::includes(response, path, part)?,
             Self::Schema(path, schema) => json::valid(response, path, schema)?,
             Self::Xpath(path, value) => xpath::ask(response, path, value)?,
+            Self::Expect(source) => {
+                let holds = context.condition(source)?;
+                Answer { why: (holds == negated).then(|| context.sides(source)).flatten(), ..Answer::new(holds, holds) }
+            }
+            Self::Unresolved(..) => return Err(Failure::mistake("its variables are not replaced".into())),
         })
     }
 }

@@ -38,7 +38,7 @@ pub(crate) fn path(source: &str) -> Result<Rc<JsonPath>, String> {
     PATHS.with(|cache| cached(cache, source, compile))
 }
 
-fn select<'a>(response: &'a Response, path: &JsonPath) -> Result<Vec<&'a Value>, String> {
+pub(crate) fn select<'a>(response: &'a Response, path: &JsonPath) -> Result<Vec<&'a Value>, String> {
     let body = response.json().map_err(|error| format!("the body is not JSON: {error}"))?;
     Ok(match response.exact_json() {
         None => path.query(body).all(),

@@ -85,8 +85,8 @@ impl<'a> Expected<'a> {
     /// Fails on an operand that the operator cannot take, whatever the reply holds.
     pub fn checked(self) -> Result<Self, String> {
         match self {
-            Self::Compare(name, _, operand) if type_name(operand) != "number" => {
-                Err(format!("`{name}` takes a number, not {}", brief(operand)))
+            Self::Compare(name, _, operand) if type_name(operand) != "number" && date_in(operand).is_none() => {
+                Err(format!("`{name}` takes a number or a date, not {}", brief(operand)))
             }
             Self::Matches(Value::String(source)) => pattern(source).map(|_| self),
             Self::Matches(operand) => Err(format!("`matches` takes a pattern in quotes, not {}", brief(operand))),
@@ -129,6 +129,9 @@ impl<'a> Expected<'a> {
                     ..answer.of(mismatch)
                 })
             }
+            (Self::Compare(name, holds, operand), _) if let Some(limit) = date_in(operand) => {
+                date_in(actual).map_or_else(|| inapplicable(name, "dates"), |date| Ok(answer(holds(date.cmp(&limit)))))
+            }
             (Self::Compare(name, holds, operand), _) => long::order(actual, operand)
                 .map_or_else(|| inapplicable(name, "numbers"), |order| Ok(answer(holds(order)))),
             _ if long::digits(actual).is_some() => self.ask(&long::rounded(actual)),
@@ -144,6 +147,23 @@ impl<'a> Expected<'a> {
             (Self::Matches(Value::String(source)), Value::String(text)) => Ok(answer(pattern(source)?.is_match(text))),
             (Self::Matches(_), _) => inapplicable("matches", "strings"),
         }
+    }
+}
+
+fn date_in(value: &Value) -> Option<jiff::Timestamp> {
+    crate::text::dates::parse(value.as_str()?)
+}
+
+/// Whether the value under this key is a number, which a variable may also give as text.
+pub(super) fn takes_a_number(key: &str) -> bool {
+    key == "length" || COMPARISONS.iter().any(|(name, _)| *name == key)
+}
+
+/// Why an expected value is wrong whatever the reply, if so.
+pub(super) fn flaw(value: &Value) -> Option<String> {
+    match Expected::of(value) {
+        Expected::All(_) => None,
+        one => one.checked().err(),
     }
 }
 

@@ -69,6 +69,9 @@ pub struct AssertionResult {
     /// What sort of difference a failure is.
     #[serde(skip)]
     pub(crate) mismatch: Mismatch,
+    /// It cannot hold whatever the reply, since it is written wrongly.
+    #[serde(default, skip_serializing_if = "crate::text::yaml::is_default")]
+    pub is_mistake: bool,
 }
 
 /// What a failed assertion says about the reply, from which its risk follows.
@@ -124,6 +127,28 @@ pub enum AssertionKind {
     BodyEquals,
     /// An entry of `xpath`
     Xpath,
+    /// An entry of `expect`
+    Expect,
+}
+
+impl AssertionResult {
+    /// For a failure: what was expected and what came instead, in one sentence.
+    pub fn problem(&self) -> Option<String> {
+        let failure = self.failure.as_ref()?;
+        if self.is_mistake {
+            return Some(format!("mistake in the check that {}: {failure}", self.expectation));
+        }
+        // The expected value has just been named.
+        let got = failure
+            .strip_prefix("expected ")
+            .and_then(|rest| rest.rsplit_once(", got "))
+            .filter(|_| !failure.contains('\n'));
+        let instead = match got {
+            Some((_, got)) => format!("got {got}"),
+            None => failure.replace("expected (-) and got (+):", "got (+) in place of (-):"),
+        };
+        Some(format!("expected that {}, but {instead}", self.expectation))
+    }
 }
 
 impl AssertionKind {

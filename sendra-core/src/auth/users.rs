@@ -34,14 +34,17 @@ pub(crate) fn read_users(path: &Path) -> Result<Vec<User>> {
                 let grants = Grants { auth: Some(yaml::parse::<Fixed>(&source)?.auth), ..Grants::default() };
                 Ok(vec![RequestFile { grants: Some(grants.into()), ..RequestFile::default() }])
             }
-            _ => RequestFile::parse(&source).map(|file| vec![file]),
+            _ => {
+                let mut file = RequestFile::parse(&source)?;
+                crate::request::used::link(&mut file, path)?;
+                Ok(vec![file])
+            }
         }
     };
     let user = |mut file: RequestFile| {
         file.apply_defaults();
         // Without `grants`, a login gives its cookies and the capture that is called a token.
-        let token =
-            file.steps().flat_map(|step| step.capture.keys()).filter(|name| crate::text::names_secret(name)).last();
+        let token = file.assigned().filter(|name| crate::text::names_secret(name)).last();
         let auth = token.map(|name| Auth::Bearer(crate::exchange::Secret(format!("{{{{{name}}}}}"))));
         file.grants.get_or_insert(Grants { auth, cookies: true, ..Grants::default() }.into());
         User {

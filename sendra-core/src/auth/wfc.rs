@@ -138,7 +138,11 @@ fn pairs(headers: &[Header]) -> Pairs {
     headers.iter().map(|header| (escape(&header.name), escape(&header.value))).collect()
 }
 
-fn request(name: &str, endpoint: &Endpoint, variables: &mut indexmap::IndexMap<String, String>) -> Result<Request> {
+fn request(
+    name: &str,
+    endpoint: &Endpoint,
+    variables: &mut indexmap::IndexMap<String, serde_json::Value>,
+) -> Result<Request> {
     let on_api = endpoint.endpoint.as_ref().map(|path| format!("{{{{origin}}}}{path}"));
     let url = on_api.or(endpoint.external.clone()).ok_or("a login needs `endpoint` or `externalEndpointURL`")?;
     let body = endpoint.payload_raw.as_deref().map(|text| escape(text).into_owned());
@@ -155,7 +159,7 @@ fn request(name: &str, endpoint: &Endpoint, variables: &mut indexmap::IndexMap<S
     }
     if let Some(login) = endpoint.payload_user_pwd.as_ref().filter(|_| request.body.is_none()) {
         // As a variable of this name, it is masked.
-        variables.insert("wfc_password".into(), escape(&login.password).into_owned());
+        variables.insert("wfc_password".into(), escape(&login.password).into());
         let fields = [
             (&login.username_field, escape(&login.username).into_owned()),
             (&login.password_field, "{{wfc_password}}".to_owned()),

@@ -167,7 +167,7 @@ impl Dispatcher {
         let exchange = result
             .map_err(|cause| self.statistics.lock().stop(Halt::CannotSend(self.setup.redactor().masked(&cause))))
             .ok()?
-            .0;
+            .exchange;
         match exchange.reply.as_ref().map_err(|none| none.stage) {
             Err(Stage::Unsendable) => return None,
             Err(Stage::Unreachable) => std::thread::sleep(PAUSE_WHEN_DEAD),

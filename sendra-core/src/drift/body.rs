@@ -14,7 +14,11 @@ use crate::text::json::{equal, fingerprint, push_member, type_name};
 use crate::text::long;
 
 pub(super) fn compare(old: &Value, new: &Value, marks: &Marks, guide: Guide, rating: &mut Rating) {
-    Walk { marks, rating, path: vec![] }.values(old, new, Place { guide, usual: None, is_quiet: false });
+    Walk { marks, rating, path: vec![], general_forms: Default::default() }.values(
+        old,
+        new,
+        Place { guide, usual: None, is_quiet: false },
+    );
 }
 
 /// Whether the schema declares a member and does not require it.
@@ -65,14 +69,20 @@ struct Walk<'a, 'v> {
     marks: &'a Marks,
     rating: &'a mut Rating,
     path: Vec<Step<'v>>,
+    /// For each path that has been listed, the same with `[*]` for its indexes.
+    general_forms: rustc_hash::FxHashMap<String, String>,
 }
 
 fn spelt(path: &[Step]) -> String {
+    spelt_with(path, |index| format!("[{index}]"))
+}
+
+fn spelt_with(path: &[Step], item: fn(usize) -> String) -> String {
     let mut text = String::from("$");
     for step in path {
         match step {
             Ok(name) => push_member(&mut text, name),
-            Err(index) => text.push_str(&format!("[{index}]")),
+            Err(index) => text.push_str(&item(*index)),
         }
     }
     text
@@ -81,7 +91,16 @@ fn spelt(path: &[Step]) -> String {
 impl<'v> Walk<'_, 'v> {
     fn found(&mut self, risk: Risk, category: Category, list: fn(&mut Assessment) -> &mut Vec<String>) {
         self.rating.add(risk, category);
-        note(list(&mut self.rating.assessment), || spelt(&self.path));
+        // The same change in a second item of a list makes one entry of both, with `[*]`.
+        let general = spelt_with(&self.path, |_| "[*]".into());
+        let paths = list(&mut self.rating.assessment);
+        match paths.iter_mut().find(|path| **path == general || self.general_forms.get(*path) == Some(&general)) {
+            Some(first) => *first = general,
+            None => note(paths, || {
+                self.general_forms.insert(spelt(&self.path), general);
+                spelt(&self.path)
+            }),
+        }
     }
 
     fn changed(&mut self, place: Place) {

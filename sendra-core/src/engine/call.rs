@@ -25,7 +25,7 @@ pub(crate) struct Call<'a> {
     pub granted: Option<&'a Arc<Granted>>,
     /// Nothing for a login's own request, which no user's credentials go with.
     pub logins: Option<&'a dyn Logins>,
-    pub script: Option<&'a Script>,
+    pub script: Option<&'a Script<'a>>,
 }
 
 impl<'a> Call<'a> {

@@ -29,6 +29,7 @@ pub(super) fn conclude(
         Ok(response) => response,
         Err(none) => {
             result.outcome.error = Some(none.reason.clone());
+            result.is_withheld = none.stage == crate::exchange::Stage::Unsendable;
             return;
         }
     };

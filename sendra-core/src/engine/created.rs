@@ -53,7 +53,8 @@ impl Created {
                 self.deleted_paths.push(written_path(request).to_owned());
             }
             let in_path: Vec<_> = template::names(written_path(request)).collect();
-            self.deleted_ids.extend(request.variables().into_iter().filter(|name| !in_path.contains(&name.as_str())));
+            self.deleted_ids
+                .extend(request.used_variables().into_iter().filter(|name| !in_path.contains(&name.as_str())));
             return;
         }
         let is_about_earlier_ones = !self.creations.is_empty() && conduct.impact != Impact::Adds;

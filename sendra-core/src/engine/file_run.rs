@@ -1,28 +1,26 @@
 //! One run through one file: its variables, its cookies, and the result of each step.
 
 use std::path::Path;
-use std::time::{Duration, Instant};
 
 use super::api::Api;
+use super::attempts::{Attempt, Attempts};
 use super::call::{Call, Logins};
 use super::conclude::conclude;
 use super::created::Created;
+use super::deferred::Deferred;
 use super::judge::{Judged, Occasion, judge};
+use super::keep::Keeper;
+use super::save_body;
 use super::sender::Sender;
 use super::step_result::StepResult;
 use crate::auth::Granted;
 use crate::exchange::{Exchange, Headers, MASK, Response, is_safe_method, named};
 use crate::faults::Past;
 use crate::http::Jar;
-use crate::interrupt;
-use crate::openapi::Operation;
-use crate::report::{CaptureFailure, Captured, ScriptResult};
-use crate::request::script::{self, Script};
+use crate::report::{Captured, ScriptResult};
+use crate::request::script::Script;
 use crate::request::{Meant, Request, RequestFile, Scope, Variable};
 use crate::text::{did_you_mean, json};
-
-/// How long a store that is only eventually consistent gets, before a fault of state is believed.
-const READ_AGAIN_AFTER: [Duration; 2] = [Duration::from_millis(100), Duration::from_millis(600)];
 
 /// Which requests are sent twice.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -58,9 +56,25 @@ impl<'a> Source<'a> {
 }
 
 /// Why a step has no reply.
-enum Stopped {
+pub(super) enum Stopped {
     Skipped(String),
     Failed(String),
+}
+
+impl Stopped {
+    pub fn end(self, written: &Request, result: &mut StepResult) {
+        match self {
+            Self::Failed(cause) => result.withhold(cause),
+            Self::Skipped(cause) => {
+                if written.skip.is_none() && meant(written) == Some(Meant::ToSucceed) {
+                    result.outcome.operation =
+                        written.contract.as_ref().and_then(|contract| contract.operation.clone());
+                    result.outcome.meant_to_succeed = true;
+                }
+                result.skip(cause);
+            }
+        }
+    }
 }
 
 fn meant(request: &Request) -> Option<Meant> {
@@ -69,14 +83,17 @@ fn meant(request: &Request) -> Option<Meant> {
 
 pub(crate) struct FileRun<'a> {
     sender: &'a Sender,
-    source: Source<'a>,
+    pub(super) source: Source<'a>,
+    /// That of the file whose step is running, which may be a used one.
+    pub(super) folder: &'a Path,
+    pub(super) deferred: Vec<Deferred<'a>>,
     pub scope: Scope<'a>,
     pub jar: Jar,
     /// From a setup.
     pub granted: Option<std::sync::Arc<Granted>>,
     history: Vec<Past>,
     /// The steps that were answered 2xx.
-    succeeded: Vec<&'a str>,
+    pub(super) succeeded: Vec<&'a str>,
     /// The step or login whose refusal leaves the rest untestable.
     pub blocked_by: Option<String>,
     /// Why none of its requests can be judged, and so none is sent.
@@ -105,6 +122,8 @@ impl<'a> FileRun<'a> {
         Self {
             sender,
             source,
+            folder: source.folder,
+            deferred: vec![],
             scope,
             jar,
             granted: None,
@@ -124,8 +143,8 @@ impl<'a> FileRun<'a> {
         if std::mem::replace(&mut self.started, true) {
             return;
         }
-        for (name, text) in &self.source.file.variables {
-            let value = self.scope.expand_and_render(text).map_or_else(Variable::Missing, Variable::Text);
+        for (name, written) in &self.source.file.variables {
+            let value = self.scope.declared(written);
             self.scope.fallback.insert(name.clone(), value);
         }
         self.scope.note_secrets_of_file();
@@ -149,43 +168,67 @@ impl<'a> FileRun<'a> {
         Ok(Some(Granted::new(auth, headers, None).with_cookies(grants.cookies.then(|| self.jar.clone()))))
     }
 
-    /// Runs one step, unless something stands in its way.
-    pub fn step(&mut self, written: &'a Request, index: usize) -> StepResult {
+    /// Makes the variables ready for a step.
+    pub(super) fn begin(&mut self, written: &Request) {
         let api = (self.source.api_of)(written);
         self.scope.base_url = self.sender.base_url_for(api.or(self.source.home), &self.scope);
         self.start();
-        let is_teardown = index >= self.source.file.requests.len();
-        let mut result = StepResult::new(written, index);
-        let stopped = match self.obstacle(written, is_teardown, &mut result) {
-            Some(obstacle) => Some(obstacle),
-            None => match self.perform(written, api, &mut result) {
+    }
+
+    pub(super) fn is_dry_run(&self) -> bool {
+        self.sender.options.dry_run
+    }
+
+    pub(super) fn keeper<'k>(&'k self, request: &Request, step: &'k str) -> Keeper<'k> {
+        let (scope, secrets) = (&self.scope, &self.sender.secrets);
+        Keeper { scope, secrets, step, is_generated: request.is_generated(), is_dry_run: self.is_dry_run() }
+    }
+
+    /// Leaves each variable of a step that got no reply with the reason why it has no value.
+    pub(super) fn leave_without_values(&self, written: &Request, step: &str) -> Captured {
+        let (keeper, mut captured) = (self.keeper(written, step), Captured::default());
+        keeper.keep(&written.capture, &written.set, None, &mut captured);
+        for receive in written.receives() {
+            keeper.keep(&receive.capture, &receive.set, None, &mut captured);
+        }
+        captured
+    }
+
+    /// Sends one request that nothing stands in the way of.
+    pub(super) fn send(&mut self, written: &'a Request, is_teardown: bool) -> StepResult {
+        let mut result = StepResult::new(written, 0);
+        self.begin(written);
+        let stopped = match self.unusable_capture(written, is_teardown, &mut result) {
+            Some(stopped) => Some(stopped),
+            None => match self.perform(written, (self.source.api_of)(written), &mut result) {
                 Ok(()) => None,
                 Err(cause) if written.is_generated() && is_teardown => Some(Stopped::Skipped(cause)),
                 Err(cause) => Some(Stopped::Failed(cause)),
             },
         };
-        match stopped {
-            None => {}
-            Some(Stopped::Failed(cause)) => result.outcome.error = Some(cause),
-            Some(Stopped::Skipped(cause)) => {
-                if written.skip.is_none() && meant(written) == Some(Meant::ToSucceed) {
-                    result.outcome.operation =
-                        written.contract.as_ref().and_then(|contract| contract.operation.clone());
-                    result.outcome.meant_to_succeed = true;
-                }
-                result.skip(cause);
-            }
+        if let Some(stopped) = stopped {
+            stopped.end(written, &mut result);
         }
-        result.outcome.printed = script::take_printed();
+        result.outcome.printed = crate::expression::take_printed();
         if result.outcome.capture.is_none() {
-            self.capture(written, None, &mut result);
+            let captured = self.leave_without_values(written, &result.outcome.name);
+            result.outcome.capture = Some(captured).filter(|captured| result.unsent.is_some() && !captured.is_empty());
         }
         self.note_for_later_steps(written, &mut result);
         result.settle();
         result
     }
 
-    fn obstacle(&mut self, written: &Request, is_teardown: bool, result: &mut StepResult) -> Option<Stopped> {
+    /// A generated case that cannot be prepared is untested. A saved fault or a person's test must not pass that way.
+    fn stopped(&self, written: &Request, is_teardown: bool, cause: String) -> Stopped {
+        if written.is_generated() && (is_teardown || !self.is_saved_fault) {
+            Stopped::Skipped(cause)
+        } else {
+            Stopped::Failed(cause)
+        }
+    }
+
+    pub(super) fn obstacle(&mut self, written: &Request, is_teardown: bool) -> Option<Stopped> {
         if let Some(reason) = &written.skip {
             return Some(Stopped::Skipped(reason.clone()));
         }
@@ -207,13 +250,12 @@ impl<'a> FileRun<'a> {
                 return Some(Stopped::Skipped("an earlier step has deleted it".into()));
             }
         }
-        // A generated case that cannot be prepared is untested. A saved fault or a person's test must not pass that way.
-        let may_be_skipped = written.is_generated() && (is_teardown || !self.is_saved_fault);
-        let stopped = if may_be_skipped { Stopped::Skipped } else { Stopped::Failed };
-        if !is_teardown && let Some(name) = &self.blocked_by {
-            return Some(stopped(format!("`{name}` did not succeed")));
-        }
-        // A resource that the API created without a name cannot be asked for by it.
+        let name = self.blocked_by.as_ref().filter(|_| !is_teardown)?;
+        Some(self.stopped(written, is_teardown, format!("`{name}` did not succeed")))
+    }
+
+    /// A resource that the API created without a name cannot be asked for by it.
+    fn unusable_capture(&mut self, written: &Request, is_teardown: bool, result: &mut StepResult) -> Option<Stopped> {
         if written.is_generated()
             && let Some(name) = self.scope.unusable_capture(&written.url)
         {
@@ -221,7 +263,11 @@ impl<'a> FileRun<'a> {
             if !is_teardown {
                 result.judged.unjudged.push((0, "prerequisiteRefused"));
             }
-            return Some(stopped(format!("the API gave no `{name}` that can stand in a path")));
+            return Some(self.stopped(
+                written,
+                is_teardown,
+                format!("the API gave no `{name}` that can stand in a path"),
+            ));
         }
         None
     }
@@ -229,8 +275,10 @@ impl<'a> FileRun<'a> {
     fn note_for_later_steps(&mut self, written: &'a Request, result: &mut StepResult) {
         let Some(exchange) = &result.exchange else { return };
         let lacks_captures = result.outcome.capture.as_ref().is_some_and(|capture| !capture.failures.is_empty());
-        let is_success = exchange.success().is_some() && !lacks_captures;
-        if is_success {
+        let is_success = (exchange.success().is_some()
+            || (written.websocket.is_some() && exchange.status() == Some(101)))
+            && !lacks_captures;
+        if is_success && self.succeeded.last().copied() != written.name.as_deref() {
             self.succeeded.extend(written.name.as_deref());
         }
         if !written.is_generated() {
@@ -247,13 +295,18 @@ impl<'a> FileRun<'a> {
     }
 
     fn perform(&mut self, written: &'a Request, api: Option<&'a Api>, result: &mut StepResult) -> Result<(), String> {
+        if written.uses.is_some() {
+            return Err("`use` is not possible in this file".into());
+        }
         let mut request = written.clone();
         self.scope.used_short_secret.set(false);
         self.scope.render_request(&mut request)?;
         result.outcome.label = request.label();
 
-        if let Some(assertions) =
-            written.assertions.as_ref().filter(|assertions| Some(*assertions) != request.assertions.as_ref())
+        if let Some(assertions) = written
+            .assertions
+            .as_ref()
+            .filter(|assertions| written.websocket.is_some() || Some(*assertions) != request.assertions.as_ref())
         {
             result.outcome.written = assertions.expectations().collect();
         }
@@ -282,7 +335,7 @@ impl<'a> FileRun<'a> {
         }
         let (sender, granted) = (self.sender, self.granted.clone());
         let call = Call {
-            folder: self.source.folder,
+            folder: self.folder,
             granted: granted.as_ref(),
             logins: self.source.logins,
             script: before.as_ref(),
@@ -296,7 +349,7 @@ impl<'a> FileRun<'a> {
         let keeps_cookies =
             sender.options.config.cookie_jar == Some(true) || self.source.logins.is_none() || grants_cookies;
         let mut jar = std::mem::take(&mut self.jar);
-        let sent = self.send_until_settled(&call, keeps_cookies.then_some(&mut jar), result);
+        let sent = self.send_and_check(written, &call, keeps_cookies.then_some(&mut jar), result);
         let (user, shown) = (call.user(), self.shown(written, &call));
         self.jar = jar;
         let mut exchange = sent?;
@@ -304,10 +357,22 @@ impl<'a> FileRun<'a> {
             self.created.note(written, &api.document, operation, &exchange);
         }
         if let Some(response) = exchange.response().filter(|_| result.outcome.error.is_none()) {
+            let mut captured = result.outcome.capture.take().unwrap_or_default();
+            self.keeper(written, &result.outcome.name).keep(
+                &request.capture,
+                &written.set,
+                Some(response),
+                &mut captured,
+            );
+            result.outcome.capture = Some(captured).filter(|captured| !captured.is_empty());
             result.outcome.post_request = after
-                .map(|script| script.after(response).err())
+                .map(|script| script.after(response, &self.scope).err())
                 .map(|failure| ScriptResult { passed: failure.is_none(), failure });
-            self.capture(written, Some(response), result);
+            if let Some((as_written, path)) = written.save_body.as_deref().zip(request.save_body.as_deref())
+                && let Err(cause) = save_body::save(response, self.folder, [as_written, path], &self.scope)
+            {
+                result.outcome.failures.push(format!("save_body: {cause}"));
+            }
 
             // A login's reply may hold more than was captured, such as a refresh token.
             if self.source.logins.is_none() || self.source.file.grants.is_some() {
@@ -343,54 +408,36 @@ impl<'a> FileRun<'a> {
         shown.ok()
     }
 
-    /// Sends the request, as often as polling and doubt require, and judges the last reply.
-    fn send_until_settled(
+    /// Sends the request as often as it takes, and puts what is said of the last reply into the result.
+    fn send_and_check(
         &self,
+        written: &Request,
         call: &Call,
-        mut jar: Option<&mut Jar>,
+        jar: Option<&mut Jar>,
         result: &mut StepResult,
     ) -> Result<Exchange, String> {
-        let request = call.request;
-        let deadline = request.poll.map(|poll| {
-            (
-                Instant::now() + Duration::from_millis(poll.timeout_ms).min(crate::limits::WAIT),
-                Duration::from_millis(poll.interval_ms.unwrap_or(250)),
-            )
-        });
-        let mut rereads = READ_AGAIN_AFTER.into_iter();
-        result.outcome.attempts = 0;
-        let (exchange, operation, judged, report) = loop {
-            let (exchange, attempts) = self
-                .sender
-                .exchange(call, jar.as_deref_mut())
-                .inspect_err(|_| result.outcome.attempts = result.outcome.attempts.max(1))?;
-            result.outcome.attempts = result.outcome.attempts.saturating_add(attempts);
-            let report = exchange
-                .response()
-                .zip(request.assertions.as_ref())
-                .map(|(response, assertions)| assertions.evaluate(response))
-                .unwrap_or_default();
-            let operation = call.operation_of(&exchange.request);
-            let judged = self.judge(call, operation, &exchange);
-            let is_doubtful =
-                is_safe_method(&request.method) && judged.faults.iter().any(|rated| rated.fault.kind.is_about_state());
-            let polling = deadline
-                .filter(|_| exchange.reply.is_err() || !report.passed())
-                .and_then(|(end, pause)| Some(pause.min(end.checked_duration_since(Instant::now())?)));
-            match polling.or_else(|| rereads.next().filter(|_| is_doubtful)) {
-                Some(pause) if interrupt::sleep(pause) => {}
-                _ => break (exchange, operation, judged, report),
-            }
-        };
+        let step = written.label();
+        let mut attempts = Attempts { sender: self.sender, call, keeper: &self.keeper(written, &step), jar, count: 0 };
+        let settled = attempts.until_settled(|exchange| self.judge(call, exchange));
+        result.outcome.attempts = attempts.count.max(1);
+        let Attempt { exchange, judged, mut report, remarks } = settled?;
         let repeats = match self.source.twice {
             Twice::Never => false,
-            Twice::SafeRequests => is_safe_method(&request.method),
+            Twice::SafeRequests => is_safe_method(&written.method) && written.websocket.is_none(),
             Twice::AllRequests => true,
         };
         if repeats && exchange.reply.is_ok() {
-            result.second_reply = self.sender.exchange(call, jar)?.0.reply.ok().map(Box::new);
+            result.second_reply = attempts.one()?.0.reply.ok().map(Box::new);
         }
-        conclude(call, (&exchange, operation), judged, report, result);
+        result.failed_turn = remarks.failed_turn;
+        for (check, as_written) in remarks.checks {
+            report.results.push(check);
+            result.outcome.written.push(as_written);
+        }
+        (result.outcome.failures, result.has_mistake, result.has_waited) =
+            (remarks.failures, remarks.has_mistake, remarks.is_check);
+        result.outcome.capture = Some(remarks.captured).filter(|captured| !captured.is_empty());
+        conclude(call, (&exchange, call.operation_of(&exchange.request)), judged, report, result);
         Ok(exchange)
     }
 
@@ -404,8 +451,9 @@ impl<'a> FileRun<'a> {
             .extend(ids.filter(|id| json::is_scalar(id)).map(|id| json::text(id).into_owned()));
     }
 
-    fn judge(&self, call: &Call, operation: Option<&Operation>, exchange: &Exchange) -> Judged {
-        let Some(api) = call.api else { return Judged::default() };
+    fn judge(&self, call: &Call, exchange: &Exchange) -> Judged {
+        let Some(api) = call.api.filter(|_| call.request.websocket.is_none()) else { return Judged::default() };
+        let operation = call.operation_of(&exchange.request);
         let contract = call.request.contract.as_deref();
         let earlier = contract.and_then(|contract| contract.series.as_ref()).map(|_| self.history.as_slice());
         let saved_for = contract.and_then(|contract| contract.fault);
@@ -417,58 +465,18 @@ impl<'a> FileRun<'a> {
         judged
     }
 
-    /// Without a reply, each variable is left with the reason why it has no value.
-    fn capture(&mut self, request: &Request, response: Option<&Response>, result: &mut StepResult) {
-        let mut captured = Captured::default();
-        for (name, capture) in &request.capture {
-            if let Some(response) = response.filter(|_| self.scope.is_secret(name)) {
-                for value in capture.selected(response) {
-                    self.sender.secrets.add_values_of(value);
-                }
-            }
-            let taken = match response {
-                _ if self.scope.is_taken(name) => {
-                    Err("the environment or --var defines this variable, and a capture may not".to_owned())
-                }
-                Some(response) if request.is_generated() => capture.take_or_unwrap(response),
-                Some(response) => capture.take(response),
-                None if self.sender.options.dry_run => Ok(format!("CAPTURED-{name}").into()),
-                None => Err("it got no reply".to_owned()),
-            };
-            match taken {
-                Ok(value) => {
-                    if self.scope.is_secret(name) && response.is_some() {
-                        self.sender.secrets.add(&json::text(&value));
-                    }
-                    captured.values.insert(name.clone(), json::text(&value).into_owned());
-                    self.scope.own.insert(name.clone(), Variable::Typed(value));
-                }
-                Err(failure) => {
-                    if !self.scope.is_taken(name) && !self.scope.fallback.contains_key(name) {
-                        self.scope.own.entry(name.clone()).or_insert(Variable::Missing(format!(
-                            "`{}` did not capture it ({failure})",
-                            result.outcome.name
-                        )));
-                    }
-                    captured.failures.push(CaptureFailure { variable: name.clone(), path: capture.source(), failure });
-                }
-            }
-        }
-        result.outcome.capture =
-            (!request.capture.is_empty() && (response.is_some() || result.unsent.is_some())).then_some(captured);
-    }
-
     /// Notes the secrets that the file, its row and its requests hold, without sending anything.
     pub fn note_secrets(mut self) {
         const MAX_FILE_BYTES: u64 = 1 << 20;
         let (file, folder, secrets) = (self.source.file, self.source.folder, &self.sender.secrets);
         self.scope.base_url = Some("http://localhost");
         self.start();
-        for name in file.steps().flat_map(|step| step.capture.keys()) {
+        for name in file.assigned() {
             // Too short to be taken for a secret, and nothing that a real one would be spelt with.
-            self.scope.own.entry(name.clone()).or_insert(Variable::Text("^".into()));
+            self.scope.own.borrow_mut().entry(name.to_owned()).or_insert(Variable::Text("^".into()));
         }
-        for mut request in file.steps().filter(|step| !step.is_generated()).cloned() {
+        let used = file.used_files().into_iter().flat_map(|used| used.steps());
+        for mut request in file.steps().chain(used).filter(|step| !step.is_generated()).cloned() {
             // An upload is not worth reading twice.
             request.multipart.retain(|part| part.path.is_none());
             request
@@ -492,7 +500,8 @@ impl<'a> FileRun<'a> {
 
     /// What the file has captured or drawn at random, which will differ on its next run.
     pub fn run_values(&self) -> Vec<String> {
-        let captured = self.scope.own.values().chain(self.scope.fallback.values()).filter_map(|variable| {
+        let (own, local) = (self.scope.own.borrow(), self.scope.local.borrow());
+        let captured = own.values().chain(local.values()).chain(self.scope.fallback.values()).filter_map(|variable| {
             if let Variable::Typed(value) = variable { Some(json::text(value).into_owned()) } else { None }
         });
         captured.chain(self.scope.drawn.borrow().iter().cloned()).collect()

@@ -36,6 +36,8 @@ pub struct Options {
     pub show_secrets: bool,
     /// Resolves requests and sends nothing.
     pub dry_run: bool,
+    /// Sends a person to the page where they sign in. Without it, only a stored OAuth token can be used.
+    pub sign_in: Option<fn(&str)>,
     /// Takes every time and size limit from the `engine` settings, and not only those that the user gave.
     pub uses_engine_limits: bool,
     /// Keeps a variable called `base_url` from taking the place of the API's address.
@@ -68,6 +70,8 @@ impl Options {
             insecure: config.insecure == Some(true),
             proxy: config.proxy.clone(),
             ca_cert: config.ca_cert.clone(),
+            unix_socket: config.unix_socket.clone(),
+            resolve: config.resolve.clone(),
             client_cert: config.client_cert.as_ref().map(|pair| (pair.cert.clone(), pair.key.clone())),
         }
     }

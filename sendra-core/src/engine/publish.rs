@@ -2,7 +2,16 @@
 
 use super::step_result::StepResult;
 use crate::exchange::{Exchange, Redactor, named};
-use crate::report::{FaultReport, ResponseReport};
+use crate::report::{FaultReport, RequestReport, ResponseReport};
+
+/// What a report holds beyond what every one does.
+#[derive(Clone, Copy)]
+pub(crate) struct Detail {
+    pub captures: bool,
+    /// Those of requests that did not fail too.
+    pub requests: bool,
+    pub timings: bool,
+}
 
 /// Masks every secret, fills in the parts that show the exchange, and gives the faults. What the file itself wrote
 /// goes into `--report`, so it is masked by `of_written`, which other files' plain words do not change.
@@ -10,7 +19,7 @@ pub(crate) fn publish(
     result: &mut StepResult,
     redactor: &Redactor,
     of_written: &Redactor,
-    show_captures: bool,
+    detail: Detail,
 ) -> Vec<FaultReport> {
     let outcome = &mut result.outcome;
     let named = match (&result.exchange, &result.unsent) {
@@ -30,6 +39,17 @@ pub(crate) fn publish(
         .and_then(Exchange::response)
         .filter(|_| outcome.error.is_none())
         .map(ResponseReport::from);
+    if let Some(exchange) = result.exchange.as_deref().filter(|_| detail.requests || outcome.is_failure()) {
+        outcome.request = Some(RequestReport::abridged(&exchange.request));
+        outcome.curl = (outcome.is_failure() && exchange.status() != Some(101)).then(|| exchange.request.short_curl());
+        outcome.timings = exchange.response().map(|response| response.timings).filter(|_| detail.timings);
+    }
+    if let Some(excerpt) = &mut outcome.excerpt {
+        redactor.with(&named::in_text(excerpt)).text(excerpt);
+    }
+    if outcome.label != outcome.name {
+        redactor.text(&mut outcome.label);
+    }
     outcome.resolved = result.unsent.take().map(|mut request| {
         redactor.request(&mut request);
         (*request).into()
@@ -56,7 +76,7 @@ pub(crate) fn publish(
     let (values, failures) =
         outcome.capture.as_mut().map(|capture| (capture.values.values_mut(), capture.failures.iter_mut())).unzip();
     let mut values: Vec<_> = values.into_iter().flatten().collect();
-    if !show_captures {
+    if !detail.captures {
         for value in &mut values {
             "<redacted>".clone_into(value);
         }
@@ -66,9 +86,11 @@ pub(crate) fn publish(
         outcome.post_request.as_mut().and_then(|script| script.failure.as_mut()),
         outcome.snapshot.as_mut().and_then(|snapshot| snapshot.diff.as_mut()),
     ];
-    let texts = optional.into_iter().flatten().chain(&mut outcome.printed);
-    for text in
-        texts.chain(results).chain(values).chain(failures.into_iter().flatten().map(|failed| &mut failed.failure))
+    let texts = optional.into_iter().flatten().chain(&mut outcome.printed).chain(&mut outcome.failures);
+    for text in texts
+        .chain(results)
+        .chain(values)
+        .chain(failures.into_iter().flatten().flat_map(|failed| [&mut failed.failure, &mut failed.path]))
     {
         redactor.text(text);
     }

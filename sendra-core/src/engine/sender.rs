@@ -2,15 +2,17 @@
 //! token has expired.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use super::api::Api;
 use super::call::Call;
 use super::options::Options;
 use super::rate_limit::RateLimit;
-use crate::auth::{Granted, Key, Lease, Tokens, User};
-use crate::exchange::{Exchange, Headers, Prepared, Redactor, Secret, Secrets, Stage, named};
-use crate::http::{Jar, Streams, Transport, Trip};
+use super::retries::Retries;
+use crate::auth::{Granted, Key, Lease, Netrc, Tokens, User};
+use crate::exchange::{Exchange, Headers, Prepared, Redactor, Secret, Secrets, named};
+use crate::http::{Jar, Live, Pins, Streams, Transport, Trip};
+use crate::request::flow::milliseconds;
 use crate::request::{Auth, Redirects, Scope};
 use crate::{auth, http, interrupt};
 
@@ -20,6 +22,16 @@ struct Credentials {
     renewable: Option<Renewable>,
     /// A login's or setup's grant, whose cookies are added hop by hop.
     granted: Option<Arc<Granted>>,
+    /// The `auth` in force, which may have to sign the request or answer a challenge.
+    auth: Option<Auth>,
+}
+
+/// What came of sending a request.
+pub(crate) struct Sent {
+    pub exchange: Exchange,
+    pub attempts: u32,
+    /// For a stream or a WebSocket, its connection.
+    pub live: Option<Live>,
 }
 
 /// Credentials in use that can be fetched again.
@@ -39,6 +51,8 @@ pub(crate) struct Sender {
     pub users: Vec<User>,
     transport: Box<dyn Transport>,
     tokens: Tokens,
+    netrc: Netrc,
+    pins: Pins,
     rate_limit: Option<RateLimit>,
 }
 
@@ -60,7 +74,21 @@ impl Sender {
         let base_url = options.url.as_deref().map(|url| crate::openapi::with_base_path(url, "")).transpose()?;
         let engine = &options.settings.engine;
         let rate_limit = engine.limit_the_rate.then(|| RateLimit::per_minute(engine.most_requests_per_minute));
-        Ok(Self { options, secrets, base_url, keys, users, transport, tokens: Tokens::default(), rate_limit })
+        let netrc =
+            options.config.netrc.as_ref().map(|path| Netrc::read(path, &secrets)).transpose()?.unwrap_or_default();
+        let pins = Pins::new(&options.config.resolve, options.config.unix_socket.is_some())?;
+        Ok(Self {
+            options,
+            secrets,
+            base_url,
+            keys,
+            users,
+            transport,
+            tokens: Tokens::default(),
+            netrc,
+            pins,
+            rate_limit,
+        })
     }
 
     /// Masks every secret met so far, unless they are to be shown.
@@ -73,16 +101,15 @@ impl Sender {
         if self.options.allow_writes || self.options.dry_run || crate::exchange::is_safe_method(method) {
             return Ok(());
         }
-        let authority = url
-            .split('/')
-            .nth(2)
-            .and_then(|authority| authority.split('?').next()?.parse::<::http::uri::Authority>().ok());
-        match authority.filter(|authority| !http::is_loopback(authority.host())) {
+        let origin = crate::exchange::split_url(url).0.parse::<::http::Uri>().ok();
+        let host = origin.and_then(|uri| {
+            self.pins.address(&uri).map(|pinned| pinned.ip().to_string()).or(uri.host().map(str::to_owned))
+        });
+        match host.filter(|host| !http::is_loopback(host)) {
             None => Ok(()),
-            Some(authority) => Err(format!(
-                "generated {method} requests would change data on {}, which is not this machine. Pass --allow-writes if that is a test server, \
-                 or use a read-only plan, with `operations: {{methods: [GET, HEAD, OPTIONS]}}`",
-                authority.host()
+            Some(host) => Err(format!(
+                "generated {method} requests would change data on {host}, which is not this machine. Pass --allow-writes if that is a test server, \
+                 or use a read-only plan, with `operations: {{methods: [GET, HEAD, OPTIONS]}}`"
             )),
         }
     }
@@ -112,7 +139,7 @@ impl Sender {
             call.api.filter(|api| !api.keys.is_empty()).and_then(|api| Some((api, call.operation_of(&prepared)?)));
         self.add_credentials(&mut prepared, target, call.user());
         if let Some(script) = call.script {
-            script.before(&mut prepared).map_err(|cause| format!("pre_request: {cause}"))?;
+            script.before(&mut prepared, call.scope).map_err(|cause| format!("pre_request: {cause}"))?;
             self.secrets.add_headers(prepared.headers.iter());
         }
         if !call.request.is_generated() {
@@ -122,8 +149,20 @@ impl Sender {
         if call.request.is_generated() {
             self.guard_writes(&prepared.method, &prepared.url)?;
             prepared.headers.set_default("User-Agent", &self.options.settings.engine.user_agent);
-        } else {
+        } else if call.request.stream.is_none() && call.request.websocket.is_none() {
             prepared.headers.set_default("Accept-Encoding", "gzip,deflate,br");
+        }
+        let is_anonymous = credentials.auth.is_none()
+            && credentials.granted.is_none()
+            && prepared.headers.get("authorization").is_none();
+        if is_anonymous
+            && call.user() == 1
+            && let Some(auth) = self.netrc.auth_for(&prepared.url)
+        {
+            auth.apply(&mut prepared, &self.secrets);
+        }
+        if let Some(Auth::AwsSigV4(aws)) = &credentials.auth {
+            auth::sigv4::sign(aws, &mut prepared);
         }
         Ok((prepared, credentials))
     }
@@ -157,14 +196,16 @@ impl Sender {
                 }
             }
         };
-        let Some(auth @ Auth::Oauth(oauth)) = &auth else { return Ok(credentials) };
-        auth.note_secrets(&self.secrets);
+        if let Some(auth @ (Auth::Oauth(_) | Auth::Digest(_) | Auth::AwsSigV4(_))) = &auth {
+            auth.note_secrets(&self.secrets);
+        }
+        let Some(Auth::Oauth(oauth)) = &auth else { return Ok(Credentials { auth, ..credentials }) };
         let lease = self.tokens.lease(oauth);
         let granted = lease.get(|| {
             if self.options.dry_run {
                 return Ok(Granted::new(Some(Auth::Bearer(Secret("OAUTH-TOKEN".into()))), Headers::default(), None));
             }
-            auth::fetch_token(oauth, &*self.transport, &self.secrets)
+            self.tokens.fetch(oauth, &*self.transport, &self.secrets, self.options.sign_in)
         })?;
         granted.apply(prepared, &self.secrets);
         Ok(Credentials { renewable: Some(Renewable { lease, granted }), ..credentials })
@@ -180,39 +221,37 @@ impl Sender {
         Ok(Some(auth))
     }
 
-    /// The exchange, and how many attempts it took. Fails if the request cannot be made at all.
-    pub(crate) fn exchange(&self, call: &Call, mut jar: Option<&mut Jar>) -> Result<(Exchange, u32), String> {
+    /// Fails if the request cannot be made at all.
+    pub(crate) fn exchange(&self, call: &Call, mut jar: Option<&mut Jar>) -> Result<Sent, String> {
         let (prepared, credentials) = self.with_credentials(call)?;
-        let (mut exchange, mut attempts) =
-            self.deliver(call, prepared, credentials.granted.as_deref(), jar.as_deref_mut());
-        if let Some(Renewable { lease, granted }) = credentials
-            .renewable
-            .filter(|borrowed| exchange.status().is_some_and(|status| borrowed.granted.answered(status)))
-        {
+        let mut sent = self.deliver(call, prepared, &credentials, jar.as_deref_mut())?;
+        let is_spent =
+            |borrowed: &Renewable| sent.exchange.status().is_some_and(|status| borrowed.granted.answered(status));
+        if let Some(Renewable { lease, granted }) = credentials.renewable.filter(is_spent) {
             let (prepared, fresh) = self.with_credentials(call)?;
-            if let Some(renewed) = fresh.renewable.filter(|renewed| !Arc::ptr_eq(&renewed.granted, &granted)) {
-                let (again, more) = self.deliver(call, prepared, fresh.granted.as_deref(), jar);
-                (exchange, attempts) = (again, attempts + more);
-                if let Some(status) = exchange.status() {
+            if let Some(renewed) = fresh.renewable.as_ref().filter(|renewed| !Arc::ptr_eq(&renewed.granted, &granted)) {
+                let again = self.deliver(call, prepared, &fresh, jar)?;
+                sent = Sent { attempts: sent.attempts + again.attempts, ..again };
+                if let Some(status) = sent.exchange.status() {
                     renewed.granted.answered(status);
                 }
-                if exchange.status() == Some(401) {
+                if sent.exchange.status() == Some(401) {
                     lease.renewal_was_futile();
                 }
             }
         }
-        exchange.intent = call.request.contract.as_ref().map(|contract| contract.intent()).unwrap_or_default();
-        exchange.is_generated = call.request.is_generated();
-        Ok((exchange, attempts))
+        sent.exchange.intent = call.request.contract.as_ref().map(|contract| contract.intent()).unwrap_or_default();
+        sent.exchange.is_generated = call.request.is_generated();
+        Ok(sent)
     }
 
     fn deliver(
         &self,
         call: &Call,
         prepared: Prepared,
-        granted: Option<&Granted>,
+        credentials: &Credentials,
         jar: Option<&mut Jar>,
-    ) -> (Exchange, u32) {
+    ) -> Result<Sent, String> {
         let request = call.request;
         let usual = match request.contract {
             Some(_) => Redirects::Follow(self.options.settings.engine.follow_redirects),
@@ -221,20 +260,44 @@ impl Sender {
         let mut trip = Trip {
             hops: request.follow_redirects.unwrap_or(usual).hops(),
             jar: jar.filter(|_| call.user() == 1 || request.contract.is_none()),
-            granted: granted.and_then(|granted| granted.cookies.as_ref()),
+            granted: credentials.granted.as_ref().and_then(|granted| granted.cookies.as_ref()),
             streams: if request.is_generated() { Streams::Sample } else { Streams::Whole },
-            secrets: &self.secrets,
+            timeout: milliseconds(request.timeout_ms.as_ref(), "timeout_ms")?,
+            ..Trip::plain(&self.secrets)
         };
-        let retry = request.retry.unwrap_or_default();
-        for attempt in 1..=retry.count {
-            self.keep_to_the_rate();
-            let exchange = self.transport.follow(prepared.clone(), &mut trip);
-            let is_unanswered = exchange.reply.as_ref().is_err_and(|none| none.stage != Stage::Unsendable);
-            if !is_unanswered || !interrupt::sleep(Duration::from_millis(retry.delay_ms.unwrap_or(0))) {
-                return (exchange, attempt);
+        if let Some(stream) = &request.stream {
+            let for_head = trip.timeout.unwrap_or_else(|| self.options.transport().timeout.min(crate::limits::WAIT));
+            (trip.streams, trip.timeout) = (Streams::Open, Some(for_head + stream.time()?));
+        } else if request.websocket.is_some() {
+            trip.streams = Streams::WebSocket;
+        }
+        let retries = Retries::of(request.retry.as_deref())?;
+        for attempts in 1..=retries.count {
+            let exchange = self.send(prepared.clone(), credentials, &mut trip);
+            if !retries.pause_after(&exchange).is_some_and(interrupt::sleep) {
+                return Ok(Sent { exchange, attempts, live: trip.live });
             }
         }
+        let exchange = self.send(prepared, credentials, &mut trip);
+        Ok(Sent { exchange, attempts: retries.count.saturating_add(1), live: trip.live })
+    }
+
+    /// One attempt, in which a digest challenge is answered if the origin that was asked gives one.
+    fn send(&self, mut prepared: Prepared, credentials: &Credentials, trip: &mut Trip) -> Exchange {
         self.keep_to_the_rate();
-        (self.transport.follow(prepared, &mut trip), retry.count.saturating_add(1))
+        let Some(Auth::Digest(login)) = &credentials.auth else { return self.transport.follow(prepared, trip) };
+        let first = self.transport.follow(prepared.clone(), trip);
+        let Some(challenge) = first.response().filter(|response| response.status == 401) else { return first };
+        if let Some(last) = challenge.redirects.last() {
+            prepared = last.next.clone();
+        }
+        let answer =
+            auth::digest::answer(login, &prepared, &challenge.headers, &uuid::Uuid::new_v4().simple().to_string());
+        let Some(answer) = answer.filter(|_| prepared.url_parts().0 == first.request.url_parts().0) else {
+            return first;
+        };
+        prepared.headers.set("Authorization", answer);
+        self.keep_to_the_rate();
+        self.transport.follow(prepared, trip)
     }
 }

@@ -7,6 +7,7 @@ use super::api::Api;
 use super::call::Logins;
 use super::documents::Documents;
 use super::file_run::{FileRun, Source};
+use super::flow::Flow;
 use super::options::Options;
 use super::sender::Sender;
 use super::step_result::StepResult;
@@ -62,9 +63,10 @@ impl Session {
         let mut run = FileRun::new(&self.sender, source);
         let mut results = Vec::new();
         for (index, request) in file.steps().enumerate() {
-            let result = run.step(request, index);
-            after_each(index, &result);
-            results.push(result);
+            for result in Flow::results(&mut run, request, index) {
+                after_each(index, &result);
+                results.push(result);
+            }
         }
         (results, run.created.leftovers())
     }
@@ -77,13 +79,16 @@ impl Logins for Session {
         let source = Source { home: api.as_deref(), ..Source::new(&user.file, &user.folder, None) };
         let mut run = FileRun::new(&self.sender, source);
         for (index, request) in user.file.requests.iter().enumerate() {
-            let StepResult { outcome, exchange, .. } = run.step(request, index);
-            let cause = match exchange.and_then(|exchange| exchange.status()) {
-                Some(status @ 400..) if outcome.verdict != Verdict::Passed => Some(format!("it was answered {status}")),
-                _ => outcome.problems().into_iter().next(),
-            };
-            if let Some(cause) = cause {
-                return Err(format!("the login `{}` failed at `{}`: {cause}", user.name, outcome.label));
+            for StepResult { outcome, exchange, .. } in Flow::results(&mut run, request, index) {
+                let cause = match exchange.and_then(|exchange| exchange.status()) {
+                    Some(status @ 400..) if outcome.verdict != Verdict::Passed => {
+                        Some(format!("it was answered {status}"))
+                    }
+                    _ => outcome.problems().into_iter().next().filter(|_| outcome.verdict != Verdict::Skipped),
+                };
+                if let Some(cause) = cause {
+                    return Err(format!("the login `{}` failed at `{}`: {cause}", user.name, outcome.label));
+                }
             }
         }
         match run.granted() {

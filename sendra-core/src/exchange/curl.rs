@@ -6,6 +6,17 @@ use super::Prepared;
 use crate::text::is_unprintable;
 
 impl Prepared {
+    /// As [`Self::curl`], with a file's name in the place of a body that is too long to show.
+    pub(crate) fn short_curl(&self) -> String {
+        const MAX_BODY_BYTES: usize = 8 << 10;
+        if self.bytes().len() <= MAX_BODY_BYTES {
+            return self.curl();
+        }
+        let Self { method, url, headers, .. } = self;
+        let bare = Self { method: method.clone(), url: url.clone(), headers: headers.clone(), body: None };
+        format!("{} --data-binary @FILE_WITH_THE_BODY", bare.curl())
+    }
+
     /// A one-line `curl` command that sends the same bytes.
     pub fn curl(&self) -> String {
         let mut command = String::new();

@@ -17,6 +17,8 @@ pub enum Syntax {
 
 /// The media type of JSON.
 pub const JSON: &str = "application/json";
+/// The media type of server-sent events.
+pub const EVENT_STREAM: &str = "text/event-stream";
 /// The media type of a form.
 pub const FORM: &str = "application/x-www-form-urlencoded";
 
@@ -48,6 +50,10 @@ pub fn syntax(media_type: &str) -> Syntax {
     } else {
         Syntax::Plain
     }
+}
+
+pub(crate) fn is_event_stream(media_type: &str) -> bool {
+    essence(media_type).eq_ignore_ascii_case(EVENT_STREAM)
 }
 
 /// Whether bodies of a media type are one JSON value to a line.

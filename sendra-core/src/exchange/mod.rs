@@ -2,6 +2,8 @@
 
 mod address;
 mod curl;
+pub(crate) mod events;
+mod excerpt;
 pub mod har;
 mod headers;
 mod mask;
@@ -81,6 +83,19 @@ pub struct Redirect {
     pub(crate) next: Prepared,
 }
 
+/// How many microseconds each stage of a request took. A kept connection needs only the last.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Timings {
+    /// Finding the host's address.
+    pub lookup: Option<u32>,
+    /// Connecting to it.
+    pub connection: Option<u32>,
+    /// The TLS handshake.
+    pub tls: Option<u32>,
+    /// From then until the reply began.
+    pub first_byte: Option<u32>,
+}
+
 /// A reply.
 #[derive(Debug, Clone, Default)]
 pub struct Response {
@@ -92,6 +107,10 @@ pub struct Response {
     pub elapsed: Duration,
     /// The redirects that led here.
     pub redirects: Vec<Redirect>,
+    /// For the last request, if there were redirects.
+    pub timings: Timings,
+    /// The body is the list of a stream's events or a WebSocket's messages.
+    pub(crate) is_event_list: bool,
     /// Why only a part of the body was kept, if so.
     pub cut_short: Option<String>,
     body: Vec<u8>,
@@ -111,6 +130,13 @@ impl Response {
     /// Marks the body as UTF-8, whatever character set its header names.
     pub(crate) fn decoded(self) -> Self {
         Self { is_decoded: true, ..self }
+    }
+
+    /// Puts what a stream or a conversation gave in the body's place.
+    pub(crate) fn set_events(&mut self, events: Vec<Value>) {
+        self.body = crate::text::json::written(&Value::Array(events)).into();
+        (self.is_decoded, self.is_event_list) = (true, true);
+        self.forget_parsed();
     }
 
     /// The body's bytes.

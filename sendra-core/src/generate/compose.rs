@@ -122,7 +122,7 @@ impl Composer<'_> {
             ..Assertions::default()
         };
         let mut request = Request {
-            poll: Some(Poll { timeout_ms: 5000, interval_ms: Some(50) }),
+            poll: Some(Poll { timeout_ms: 5000.into(), interval_ms: Some(50.into()), give_up_when: None }.into()),
             assertions: Some(assertions.into()),
             ..self.request(&draft, "waits until it is there")?
         };
@@ -208,7 +208,7 @@ pub(crate) fn compose(
     if fault.is_some() && file.steps().any(|step| !crate::exchange::is_safe_method(&step.method)) {
         draw_words_anew(&mut file);
     }
-    file.variables.extend(composer.unique.variables());
+    file.variables.extend(composer.unique.variables().map(|(name, text)| (name, text.into())));
     file.is_single = file.steps().count() == 1 && file.variables.is_empty();
     Some(file)
 }
@@ -226,6 +226,6 @@ fn draw_words_anew(file: &mut RequestFile) {
     }
     file.variables = names
         .into_iter()
-        .map(|(word, name)| (name, if word.starts_with("zq") { "{{$random}}" } else { "{{$uuid}}" }.to_owned()))
+        .map(|(word, name)| (name, if word.starts_with("zq") { "{{$random}}" } else { "{{$uuid}}" }.into()))
         .collect();
 }

@@ -23,3 +23,11 @@ pub(crate) struct Observation {
     /// What else its resource refers to, such as its owner, by kind or name.
     pub(super) relatives: Arc<[(Label, SourcedValue)]>,
 }
+
+impl Observation {
+    /// The JSONPath of the item of a list that it was seen in.
+    pub(super) fn listed_item(&self) -> Option<&str> {
+        let crate::request::Capture::Path(path) = self.known.capture.as_deref()? else { return None };
+        path.find(']').map(|end| &path[..=end])
+    }
+}

@@ -106,7 +106,20 @@ impl ValuePool {
         }
     }
 
-    pub fn store(&mut self, observations: Vec<Observation>) {
+    /// Whether it names a resource that we made and can make again, but by a creation that is forgotten, such as a
+    /// replay's. A file could find it only in a list, which on a fresh server lacks it.
+    fn is_leftover(&self, seen: &Observation) -> bool {
+        let Some(text) = seen.known.value.as_str().filter(|_| is_invented(&seen.known.value)) else { return false };
+        identifier(&seen.label.member).is_some()
+            && seen.known.source.as_ref().is_some_and(|step| !step.created)
+            && !self.first_seen.get(text).is_some_and(SourcedValue::is_alive)
+            && self.buckets.contains_key(&Label { created: true, ..seen.label.clone() })
+    }
+
+    pub fn store(&mut self, mut observations: Vec<Observation>) {
+        let leftovers = observations.iter().filter(|seen| self.is_leftover(seen));
+        let items: Vec<_> = leftovers.filter_map(Observation::listed_item).map(str::to_owned).collect();
+        observations.retain(|seen| seen.listed_item().is_none_or(|own| !items.iter().any(|item| item == own)));
         for mut observation in
             observations.into_iter().filter(|seen| seen.known.source.as_ref().is_none_or(|step| step.depth < MAX_DEPTH))
         {

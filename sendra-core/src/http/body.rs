@@ -10,7 +10,7 @@ use crate::exchange::{Headers, Response, media};
 
 /// How long a stream is listened to under [`Streams::Sample`].
 const SAMPLE_TIME: Duration = Duration::from_millis(250);
-const EVENT_STREAM: &str = "text/event-stream";
+
 const OTHER_STREAMS: [&str; 5] = [
     "application/x-ndjson",
     "application/jsonl",
@@ -27,6 +27,10 @@ pub(crate) enum Streams {
     Whole,
     /// Its first moments.
     Sample,
+    /// None of a 2xx: the caller reads it as it arrives.
+    Open,
+    /// The request opens a WebSocket.
+    WebSocket,
 }
 
 /// The headers stay as they came, so they describe the bytes on the wire and not the body that is given.
@@ -36,7 +40,7 @@ pub(super) fn read(status: u16, headers: Headers, wire: impl Read, most: usize, 
         announced.is_none()
             && media::essence(headers.get("content-type").unwrap_or_default()).eq_ignore_ascii_case(name)
     };
-    let is_endless = is_type(&EVENT_STREAM) || (streams == Streams::Sample && OTHER_STREAMS.iter().any(is_type));
+    let is_endless = is_type(&media::EVENT_STREAM) || (streams == Streams::Sample && OTHER_STREAMS.iter().any(is_type));
     if is_endless && streams == Streams::Sample {
         progress::update(|request| request.cut_off = Some(Instant::now() + SAMPLE_TIME));
     }
@@ -67,7 +71,7 @@ pub(super) fn read(status: u16, headers: Headers, wire: impl Read, most: usize, 
     response
 }
 
-fn is_timeout(error: &io::Error) -> bool {
+pub(super) fn is_timeout(error: &io::Error) -> bool {
     matches!(error.get_ref().and_then(|inner| inner.downcast_ref()), Some(ureq::Error::Timeout(_)))
 }
 

@@ -9,7 +9,9 @@ use ureq::{Agent, http};
 
 use super::body::Streams;
 use super::progress::INTERRUPTED;
-use super::{body, connection, head, progress, proxy, resolver, rotation, socket, tls, trust};
+use super::{
+    OpenBody, Pins, WebSocket, body, connection, head, progress, proxy, resolver, rotation, socket, tls, trust,
+};
 use crate::exchange::{Exchange, NoReply, Prepared, Response, Secret, Stage, is_safe_method};
 use crate::{Result, limits};
 
@@ -36,6 +38,10 @@ pub struct Options {
     pub ca_cert: Option<PathBuf>,
     /// A PEM certificate and key to present.
     pub client_cert: Option<(PathBuf, PathBuf)>,
+    /// A socket to connect to, whatever host a URL names.
+    pub unix_socket: Option<PathBuf>,
+    /// Addresses for hosts, each as `HOST:PORT:ADDRESS`.
+    pub resolve: Vec<String>,
 }
 
 impl Default for Options {
@@ -51,8 +57,16 @@ impl Default for Options {
             proxy: None,
             ca_cert: None,
             client_cert: None,
+            unix_socket: None,
+            resolve: vec![],
         }
     }
+}
+
+/// A connection that stays open after its reply's head.
+pub(crate) enum Live {
+    Body(OpenBody),
+    WebSocket(Box<WebSocket>),
 }
 
 /// Sends requests over kept-alive HTTP/1.1 connections. It adds no header but `Host` and `Content-Length`.
@@ -61,6 +75,7 @@ pub struct Client {
     pub(super) proxied: proxy::Routes<Agent>,
     pub(super) timeout: Duration,
     pub(super) most_bytes: usize,
+    pins: Pins,
 }
 
 impl Client {
@@ -70,6 +85,7 @@ impl Client {
         let trust = Arc::new(trust::Trust::new(options.ca_cert.as_deref(), client_cert, options.insecure)?);
         let rotation = Arc::new(rotation::Rotation::default());
         let timeout = options.timeout.min(limits::WAIT);
+        let pins = Pins::new(&options.resolve, options.unix_socket.is_some())?;
         let agent = |proxy| {
             let config = Agent::config_builder()
                 .http_status_as_error(false)
@@ -89,20 +105,25 @@ impl Client {
             let connector =
                 ().chain(SocksConnector::default())
                     .chain(ConnectProxyConnector::default())
-                    .chain(socket::Tcp(rotation.clone()))
+                    .chain(socket::Tcp { rotation: rotation.clone(), unix_socket: options.unix_socket.clone() })
                     .chain(tls::Tls(trust.clone()))
                     .chain(connection::Watcher);
-            Agent::with_parts(config, connector, resolver::Cached::default())
+            Agent::with_parts(config, connector, resolver::Cached::new(pins.clone()))
         };
         let proxied = proxy::Routes::new(options.proxy.as_ref(), |proxy| agent(Some(proxy)))?;
-        Ok(Self { direct: agent(None), proxied, timeout, most_bytes: options.most_bytes })
+        Ok(Self { direct: agent(None), proxied, timeout, most_bytes: options.most_bytes, pins })
     }
 
     /// Sends one request and reads its reply. A redirect is not followed.
     pub fn send(&self, request: Prepared) -> Exchange {
         let (sent_at, started) = (SystemTime::now(), Instant::now());
-        let reply = self.call(&request, None, Streams::Whole);
+        let reply = self.call(&request, None, Streams::Whole).map(|(response, _)| response);
         timed(Exchange { sent_at, ..Exchange::new(request, reply) }, started)
+    }
+
+    /// A proxy would look a pinned host up by itself.
+    fn agent_for(&self, uri: &http::Uri) -> &Agent {
+        self.proxied.to(uri).filter(|_| self.pins.address(uri).is_none()).unwrap_or(&self.direct)
     }
 
     /// `time_left` replaces the client's time limit.
@@ -111,7 +132,14 @@ impl Client {
         request: &Prepared,
         time_left: Option<Duration>,
         streams: Streams,
-    ) -> std::result::Result<Response, NoReply> {
+    ) -> std::result::Result<(Response, Option<Live>), NoReply> {
+        if streams == Streams::WebSocket {
+            let agent = self.agent_for(&request.url.parse().unwrap_or_default());
+            let opened = WebSocket::open(agent, request, time_left.unwrap_or(self.timeout), self.most_bytes);
+            let (mut response, socket) = opened.map_err(|error| self.no_reply(&error))?;
+            response.timings = progress::timings();
+            return Ok((response, socket.map(|socket| Live::WebSocket(socket.into()))));
+        }
         let attempt = |fresh| self.attempt(request, time_left, fresh);
         let mut result = attempt(false);
         // A kept connection can close just as it is used. Only a request that changes nothing is sent again.
@@ -132,7 +160,14 @@ impl Client {
             let lines = head.headers.iter();
             lines.map(|(name, value)| (name.as_str(), String::from_utf8_lossy(value.as_bytes()))).collect()
         });
-        Ok(body::read(head.status.as_u16(), headers, body.into_reader(), self.most_bytes, streams))
+        let (status, timings) = (head.status.as_u16(), progress::timings());
+        let (mut response, live) = if streams == Streams::Open && head.status.is_success() {
+            (Response::new(status, headers, vec![]), Some(Live::Body(OpenBody(Box::new(body.into_reader())))))
+        } else {
+            (body::read(status, headers, body.into_reader(), self.most_bytes, streams), None)
+        };
+        response.timings = timings;
+        Ok((response, live))
     }
 
     pub(super) fn attempt(
@@ -148,7 +183,7 @@ impl Client {
             builder = builder.header(name, value.as_bytes());
         }
         let mut head = builder.body(())?;
-        let agent = self.proxied.to(head.uri()).unwrap_or(&self.direct);
+        let agent = self.agent_for(head.uri());
         if fresh || time_left.is_some() {
             let config = agent.configure_request(head).timeout_global(time_left.or(Some(self.timeout)));
             head = if fresh { config.max_idle_age(Duration::ZERO) } else { config }.build();

@@ -18,8 +18,9 @@ impl<Inner: Transport> Connector<Inner> for Watcher {
     fn connect(&self, details: &ConnectionDetails, made: Option<Inner>) -> Result<Option<Watched>, Error> {
         // A proxy's tunnel is watched too, and its handshake is not the request.
         progress::update(|request| (request.connected_now, request.written, request.answered) = (true, false, false));
+        let made = made.map(|inner| super::websocket::offer(details, inner.boxed())).transpose()?;
         Ok(made.map(|inner| Watched {
-            inner: inner.boxed(),
+            inner,
             max_head_bytes: details.config.max_response_header_size(),
             awaits_head: false,
             sent_head_method: false,
@@ -57,6 +58,7 @@ impl Watched {
                 continue;
             }
             progress::update(|request| request.answered = true);
+            progress::mark(|marks| &mut marks.first_byte);
             match head::length(input) {
                 Some(length) if is_http => self.take_head(length),
                 None if is_http && input.len() <= self.max_head_bytes => continue,

@@ -1,10 +1,10 @@
 //! Follows redirects and keeps cookies. Credentials stay within their origin.
 
-use std::time::{Instant, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
 use url::Url;
 
-use super::{Client, Streams, timed};
+use super::{Client, Live, Streams, timed};
 use crate::exchange::{Exchange, NoReply, Prepared, Redirect, Response, Secrets, Stage};
 
 pub(crate) type Jar = cookie_store::CookieStore;
@@ -18,12 +18,16 @@ pub(crate) struct Trip<'a> {
     pub granted: Option<&'a Jar>,
     pub streams: Streams,
     pub secrets: &'a Secrets,
+    /// In place of the client's time limit.
+    pub timeout: Option<Duration>,
+    /// The connection that the last reply has left open.
+    pub live: Option<Live>,
 }
 
 impl<'a> Trip<'a> {
     /// One that follows redirects, and keeps no cookies.
     pub fn plain(secrets: &'a Secrets) -> Self {
-        Self { hops: 10, jar: None, granted: None, streams: Streams::Whole, secrets }
+        Self { hops: 10, jar: None, granted: None, streams: Streams::Whole, secrets, timeout: None, live: None }
     }
 }
 
@@ -55,8 +59,10 @@ impl Client {
         let mut redirects = Vec::new();
         loop {
             let request = latest.as_ref().unwrap_or(first);
-            let time_left = latest.as_ref().map(|_| self.timeout.saturating_sub(started.elapsed()));
-            let mut response = self.call(request, time_left, trip.streams)?;
+            let limit = trip.timeout.or(latest.as_ref().map(|_| self.timeout));
+            let time_left = limit.map(|limit| limit.saturating_sub(started.elapsed()));
+            let (mut response, live) = self.call(request, time_left, trip.streams)?;
+            trip.live = live;
             trip.keep_cookies(request, &response);
             let is_redirect = trip.hops > 0 && matches!(response.status, 301..=303 | 307 | 308);
             let Some(location) = response.headers.get("location").filter(|_| is_redirect) else {

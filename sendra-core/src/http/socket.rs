@@ -3,6 +3,7 @@
 
 use std::io::{self, ErrorKind, Read, Write};
 use std::net::TcpStream;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -60,7 +61,24 @@ fn is_tick(error: &io::Error) -> bool {
 }
 
 #[derive(Debug)]
-pub(super) struct Tcp(pub Arc<Rotation>);
+pub(super) struct Tcp {
+    pub rotation: Arc<Rotation>,
+    /// Where every connection goes instead.
+    pub unix_socket: Option<PathBuf>,
+}
+
+/// The calls that are made on a connection are the same for both kinds of socket.
+#[cfg(unix)]
+fn open_unix(path: &Path) -> io::Result<TcpStream> {
+    let stream = std::os::unix::net::UnixStream::connect(path)
+        .map_err(|error| io::Error::new(error.kind(), format!("{}: {error}", path.display())))?;
+    Ok(std::os::fd::OwnedFd::from(stream).into())
+}
+
+#[cfg(not(unix))]
+fn open_unix(_: &Path) -> io::Result<TcpStream> {
+    Err(io::Error::other("this system has no Unix sockets"))
+}
 
 impl Tcp {
     /// Tries each address in turn. A full backlog drops the attempt without a word, so it is begun anew.
@@ -70,7 +88,7 @@ impl Tcp {
             let (mut refusal, mut is_slow) = (io::Error::from(ErrorKind::ConnectionRefused), false);
             for address in &details.addrs {
                 match TcpStream::connect_timeout(address, attempt.min(wait.left()?)) {
-                    Ok(stream) => return Ok(stream),
+                    Ok(stream) => return Ok(stream.set_nodelay(true).map(|()| stream)?),
                     Err(error) if is_tick(&error) => is_slow = true,
                     Err(error) => refusal = error,
                 }
@@ -78,7 +96,7 @@ impl Tcp {
             if !is_slow {
                 return Err(refusal.into());
             }
-            self.0.make_room();
+            self.rotation.make_room();
             if !details.addrs.iter().all(|address| address.ip().is_loopback()) {
                 attempt = (attempt * 2).min(LONGEST_ATTEMPT);
             }
@@ -93,15 +111,19 @@ impl<Tunnel: Transport> Connector<Tunnel> for Tcp {
         if let Some(tunnel) = tunnel {
             return Ok(Some(Either::A(tunnel)));
         }
-        let stream = self.open(details)?;
-        stream.set_nodelay(true)?;
+        progress::mark(|marks| &mut marks.lookup);
+        let stream = match &self.unix_socket {
+            Some(path) => open_unix(path)?,
+            None => self.open(details)?,
+        };
+        progress::mark(|marks| &mut marks.connection);
         stream.set_read_timeout(Some(TICK))?;
         stream.set_write_timeout(Some(TICK))?;
-        let (number, open) = self.0.add(stream);
+        let (number, open) = self.rotation.add(stream);
         Ok(Some(Either::B(Socket {
             open,
             number,
-            rotation: self.0.clone(),
+            rotation: self.rotation.clone(),
             buffers: LazyBuffers::new(details.config.input_buffer_size(), details.config.output_buffer_size()),
             unanswered_since: Some(Instant::now()),
             just_read: false,

@@ -33,6 +33,7 @@ impl<Plain: Transport> Connector<Plain> for Tls {
         );
         stream.sock.set_timeout(details.timeout);
         stream.conn.complete_io(&mut stream.sock)?;
+        super::progress::mark(|marks| &mut marks.tls);
         let buffers = LazyBuffers::new(details.config.input_buffer_size(), details.config.output_buffer_size());
         Ok(Some(Either::B(Encrypted { buffers, stream })))
     }

@@ -205,7 +205,12 @@ pub fn curl(command: &str) -> Result<Imported> {
             "upload-file" => (request.body_file, method, usual_type) = (Some(value), Some("PUT"), ""),
             "get" => in_query = true,
             "location" => request.follow_redirects = None,
-            "retry" => request.retry = value.parse().ok().map(|count| Retry { count, delay_ms: None }),
+            "retry" => {
+                request.retry = value
+                    .parse::<u32>()
+                    .ok()
+                    .map(|count| Retry { count: count.into(), delay_ms: None, on_status: None }.into());
+            }
             name if HARMLESS.contains(&name) => {}
             "url" => importer.left_out.push("a second URL, or the value of an unknown option".into()),
             name => importer.left_out.push(format!("the option {}{name}", if name.len() > 1 { "--" } else { "-" })),

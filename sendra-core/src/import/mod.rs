@@ -67,7 +67,7 @@ impl Importer {
         }
         self.hider.hide_repeats(&mut self.file.requests)?;
         let secrets: Vec<_> = self.hider.variables.into_values().collect();
-        self.file.variables.extend(secrets.iter().map(|variable| (variable.clone(), from_process(variable))));
+        self.file.variables.extend(secrets.iter().map(|variable| (variable.clone(), from_process(variable).into())));
         self.file.secret_variables.extend(secrets.iter().cloned());
         self.file.is_single = self.file.is_single && secrets.is_empty();
         if !self.file.is_single {

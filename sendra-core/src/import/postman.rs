@@ -65,7 +65,7 @@ pub fn postman(path: &Path) -> Result<Imported> {
     let mut secrets = Vec::new();
     for (name, value, is_secret) in variables(&root["variable"], &importer.hider.secret_names) {
         secrets.extend(is_secret.then(|| name.clone()));
-        importer.file.variables.insert(name, value);
+        importer.file.variables.insert(name, value.into());
     }
     importer.file.secret_variables.clone_from(&secrets);
     let mut imported = importer.finish().map_err(|error| error.in_file(path))?;
@@ -203,6 +203,7 @@ fn auth(source: &Value) -> std::result::Result<Option<Auth>, String> {
         let (client_secret, username, password) =
             (Some(Secret(field("clientSecret"))), optional("username"), optional("password").map(Secret));
         Auth::Oauth(Box::new(OAuth {
+            params: Default::default(),
             grant_type,
             token_url: field("accessTokenUrl"),
             client_id: field("clientId"),

@@ -150,7 +150,10 @@ impl Hider {
         let secrets = match auth {
             Auth::None => vec![],
             Auth::Bearer(token) => vec![("token", token)],
-            Auth::Basic(login) => vec![("password", &mut login.pass)],
+            Auth::AwsSigV4(aws) => std::iter::once(("secret_key", &mut aws.secret_key))
+                .chain(aws.session_token.as_mut().map(|token| ("session_token", token)))
+                .collect(),
+            Auth::Basic(login) | Auth::Digest(login) => vec![("password", &mut login.pass)],
             Auth::ApiKey(key) => vec![("api_key", &mut key.value)],
             Auth::Oauth(oauth) => [("client_secret", &mut oauth.client_secret), ("password", &mut oauth.password)]
                 .into_iter()

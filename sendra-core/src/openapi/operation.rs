@@ -90,6 +90,10 @@ pub(crate) struct Media {
     pub media_type: String,
     pub syntax: Syntax,
     pub schema: Option<Id>,
+    /// For a stream: the schema of each event or line.
+    pub item_schema: Option<Id>,
+    /// For server-sent events: the schema of the JSON in each one's `data`.
+    pub data_schema: Option<Id>,
     pub examples: Vec<Value>,
     /// The fields of a form that are written in a style of their own.
     pub styled: Vec<Parameter>,

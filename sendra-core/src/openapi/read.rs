@@ -323,6 +323,11 @@ impl<'a> Reader<'a> {
             let source = self.references.follow(source).unwrap_or(source);
             let schema = source.get("schema").map(|schema| self.compiler.schema(schema));
             let mut media = plain_media(media_type, schema);
+            if let Some(item) = source.get("itemSchema") {
+                let data = self.references.follow(item).unwrap_or(item).pointer("/properties/data/contentSchema");
+                media.item_schema = Some(self.compiler.schema(item));
+                media.data_schema = data.map(|data| self.compiler.schema(data));
+            }
             if media_type.contains('*') && schema.is_some_and(|schema| self.compiler.is_file(schema)) {
                 media.syntax = Syntax::Plain;
             }
@@ -453,7 +458,16 @@ fn plain_media(media_type: &str, schema: Option<Id>) -> Media {
     } else {
         media::syntax(media_type)
     };
-    Media { media_type: media_type.to_owned(), syntax, schema, examples: vec![], styled: vec![], part_types: vec![] }
+    Media {
+        media_type: media_type.to_owned(),
+        syntax,
+        schema,
+        item_schema: None,
+        data_schema: None,
+        examples: vec![],
+        styled: vec![],
+        part_types: vec![],
+    }
 }
 
 fn easiest_first(mut bodies: Vec<Media>) -> Vec<Media> {

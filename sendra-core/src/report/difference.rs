@@ -186,6 +186,15 @@ fn checks(old: &[CheckVerdict], new: &[CheckVerdict]) -> Vec<(ChangeKind, String
         .collect()
 }
 
+/// A request that was not sent, or has a mistake, has no risk of its own, and leaves any change unseen.
+fn absorb_failure(rating: &mut Rating, test: &TestVerdict) {
+    match &test.failure_info {
+        Some(info) => rating.absorb(info.clone()),
+        None if test.status == "FAILED" => rating.add(Risk::High, Category::StatusCodeChanged),
+        None => {}
+    }
+}
+
 impl Difference {
     /// Compares two runs. The document, if given, says which fields are optional or nullable.
     pub fn between(old: &Stored, new: &Stored, noise: &Noise, document: Option<&Document>) -> Result<Self> {
@@ -219,9 +228,7 @@ impl Difference {
         for (key, after) in &new {
             let (mut rating, mut diff) = (Rating::default(), None);
             let Some(before) = old.get(key) else {
-                if let Some(info) = &after.test.failure_info {
-                    rating.absorb(info.clone());
-                }
+                absorb_failure(&mut rating, &after.test);
                 add(&after.test, ChangeKind::Added, rating, vec![], None);
                 continue;
             };
@@ -241,6 +248,8 @@ impl Difference {
                 let described = document.zip(sent.as_ref()).and_then(|(document, sent)| {
                     Some((document, document.route(Some(&sent.method), sent.url_parts().1, None)?.0))
                 });
+                let learnt = [before, after].into_iter().filter_map(|entry| entry.outcome?.noise.as_deref());
+                let noise = &learnt.fold(noise.clone(), |all, own| all.with(own));
                 let comparison = drift::compare(&was, &is, noise, described);
                 rules_used.extend(comparison.rules_used);
                 replies_compared = true;
@@ -252,8 +261,8 @@ impl Difference {
                     diff = Some(without_secrets(drift::diff(&was, &is, noise), [before, after]));
                 }
             }
-            for info in after.test.failure_info.iter().filter(|_| verdicts_differ && diff.is_none()) {
-                rating.absorb(info.clone());
+            if verdicts_differ && (diff.is_none() || after.test.failure_info.is_none()) {
+                absorb_failure(&mut rating, &after.test);
             }
             let change = match (before.test.status == "FAILED", after.test.status == "FAILED") {
                 (false, true) => ChangeKind::NewlyFailing,

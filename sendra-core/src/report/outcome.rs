@@ -6,8 +6,8 @@ use std::collections::BTreeMap;
 use base64::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use crate::drift::FailureInfo;
-use crate::exchange::{Headers, Prepared, Redirect, Response};
+use crate::drift::{FailureInfo, Noise};
+use crate::exchange::{Headers, Prepared, Redirect, Response, Timings};
 use crate::text::yaml::is_default;
 use crate::{AssertionReport, AssertionResult};
 
@@ -66,6 +66,27 @@ pub struct Outcome {
     pub failure_info: Option<FailureInfo>,
     /// The comparison with its snapshot.
     pub snapshot: Option<SnapshotResult>,
+    /// The request that was sent, if it failed or replies are kept. A long body is cut.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub request: Option<RequestReport>,
+    /// What the file says that it is for.
+    #[serde(skip_serializing_if = "is_default")]
+    pub description: Option<String>,
+    /// How a stream, a conversation, a loop or the saving of the body failed.
+    #[serde(skip_serializing_if = "is_default")]
+    pub failures: Vec<String>,
+    /// For a failure: the part of the reply's body that it is about.
+    #[serde(skip_serializing_if = "is_default")]
+    pub excerpt: Option<String>,
+    /// For a failure: the request as a command.
+    #[serde(skip_serializing_if = "is_default")]
+    pub curl: Option<String>,
+    /// Only if they were asked for.
+    #[serde(skip_serializing_if = "is_default")]
+    pub timings: Option<Timings>,
+    /// The noise rules that its file gives and its snapshot has learnt.
+    #[serde(skip_serializing_if = "is_default")]
+    pub noise: Option<Box<Noise>>,
     /// The faults that fail it, by code.
     #[serde(skip_serializing_if = "is_default")]
     pub failing_faults: Vec<u16>,
@@ -151,6 +172,12 @@ pub struct Captured {
     pub failures: Vec<CaptureFailure>,
 }
 
+impl Captured {
+    pub(crate) fn is_empty(&self) -> bool {
+        self.values.is_empty() && self.failures.is_empty()
+    }
+}
+
 /// A capture that failed.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct CaptureFailure {
@@ -160,6 +187,9 @@ pub struct CaptureFailure {
     pub path: String,
     /// Why it failed.
     pub failure: String,
+    /// It is written wrongly, and would fail whatever the reply.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub is_mistake: bool,
 }
 
 /// The comparison of a reply with its snapshot.
@@ -196,6 +226,38 @@ impl Outcome {
         matches!(self.verdict, Verdict::Failed | Verdict::NoResponse)
     }
 
+    /// Whether it never left, so that the API has no part in its failure.
+    pub fn is_not_sent(&self) -> bool {
+        self.verdict == Verdict::NoResponse && self.failure_info.is_none()
+    }
+
+    /// Whether its file is at fault, whatever the reply.
+    pub fn is_mistake(&self) -> bool {
+        self.verdict == Verdict::Failed && self.failure_info.is_none()
+    }
+
+    /// For a failure: what was sent and what came back, each under a label. A fault shows its own.
+    pub fn evidence(&self) -> Vec<(&'static str, String)> {
+        if !self.is_failure() || self.problems().len() == self.failing_faults.len() {
+            return vec![];
+        }
+        let mut lines = Vec::from_iter(self.description.clone().map(|description| ("about", description)));
+        if let Some(request) = &self.request {
+            lines.push(("sent", format!("{} {}", request.method, request.url)));
+            let body = request.body.as_deref().filter(|body| !body.is_empty());
+            lines.extend(body.map(|body| ("with", crate::text::cut(body, 500).into_owned())));
+        }
+        if let Some(response) = &self.response {
+            lines.extend(response.redirects.iter().map(|hop| ("via", format!("{} to {}", hop.status, hop.location))));
+            let content_type =
+                response.headers.get("content-type").map(|value| format!(", {value}")).unwrap_or_default();
+            lines.push(("got", format!("{} {}{content_type}", response.status, response.status_text)));
+            lines.extend(self.excerpt.clone().filter(|excerpt| !excerpt.is_empty()).map(|excerpt| ("body", excerpt)));
+        }
+        lines.extend(self.curl.clone().map(|curl| ("again", curl)));
+        lines
+    }
+
     /// One sentence for each thing that went wrong: script, assertions, captures, snapshot, faults.
     pub fn problems(&self) -> Vec<String> {
         let script = self
@@ -203,16 +265,12 @@ impl Outcome {
             .iter()
             .filter_map(|script| script.failure.as_ref())
             .map(|failure| format!("post_request: {failure}"));
-        let assertions = self
-            .assertions
-            .results
-            .iter()
-            .filter_map(|result| Some(format!("{}: {}", result.expectation, result.failure.as_ref()?)));
+        let assertions = self.assertions.results.iter().filter_map(AssertionResult::problem);
         let captures = self
             .capture
             .iter()
             .flat_map(|capture| &capture.failures)
-            .map(|failed| format!("capture {} from {}: {}", failed.variable, failed.path, failed.failure));
+            .map(|failed| format!("could not take {} from {}: {}", failed.variable, failed.path, failed.failure));
         let snapshot = self.snapshot.iter().filter_map(|snapshot| snapshot.failure.clone());
         let faults = self
             .failing_faults
@@ -220,6 +278,7 @@ impl Outcome {
             .filter_map(|&code| Some(format!("{} (F{code})", crate::faults::kind(code)?.title)));
         self.error
             .iter()
+            .chain(&self.failures)
             .cloned()
             .chain(script)
             .chain(assertions)
@@ -227,6 +286,18 @@ impl Outcome {
             .chain(snapshot)
             .chain(faults)
             .collect()
+    }
+}
+
+impl RequestReport {
+    /// An upload is not worth its size in a report.
+    pub(crate) fn abridged(request: &Prepared) -> Self {
+        const MAX_CHARACTERS: usize = 64 << 10;
+        let body = request.body.as_ref().map(|bytes| {
+            let start = String::from_utf8_lossy(&bytes[..bytes.len().min(4 * MAX_CHARACTERS + 4)]);
+            crate::text::cut(&start, MAX_CHARACTERS).into_owned()
+        });
+        Self { method: request.method.clone(), url: request.url.clone(), headers: request.headers.clone(), body }
     }
 }
 

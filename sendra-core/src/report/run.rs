@@ -49,6 +49,12 @@ pub struct Summary {
     pub without_assertions: usize,
     pub no_response: usize,
     pub skipped: usize,
+    /// Those among `no_response` that never left.
+    #[serde(skip_serializing_if = "is_default")]
+    pub not_sent: usize,
+    /// Those among `failed` whose file is at fault. They have no risk, and fail the run at any.
+    #[serde(skip_serializing_if = "is_default")]
+    pub mistakes: usize,
     /// Requests left out because the run was stopped.
     pub not_run: usize,
     /// Files that could not be loaded.
@@ -86,6 +92,8 @@ impl Summary {
                 Some(Risk::High) => summary.high_risk += 1,
                 Some(Risk::Medium) => summary.medium_risk += 1,
                 Some(Risk::Low) => summary.low_risk += 1,
+                None if verdict == Verdict::NoResponse => summary.not_sent += 1,
+                None if verdict == Verdict::Failed => summary.mistakes += 1,
                 None => {}
             }
         }
@@ -107,7 +115,7 @@ impl Summary {
 
     /// Whether some failure has at least this risk.
     pub fn fails_at(&self, risk: Risk) -> bool {
-        [(Risk::High, self.high_risk), (Risk::Medium, self.medium_risk), (Risk::Low, self.low_risk)]
+        [(Risk::High, self.high_risk + self.mistakes), (Risk::Medium, self.medium_risk), (Risk::Low, self.low_risk)]
             .iter()
             .any(|(level, count)| *level >= risk && *count > 0)
     }

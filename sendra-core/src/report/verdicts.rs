@@ -61,11 +61,14 @@ impl From<&Outcome> for TestVerdict {
             .iter()
             .map(|snapshot| ("the reply matches its snapshot".to_owned(), snapshot.failure.is_none()));
         let faults = outcome.failing_faults.iter().map(|code| (format!("there is no fault F{code}"), false));
-        let others = script.chain(captures).chain(snapshot).chain(faults).map(|(expectation, passed)| CheckVerdict {
-            kind: None,
-            expectation,
-            passed,
-        });
+        let ending = outcome.failures.first().map(|_| ("it comes to its end".to_owned(), false));
+        let others = ending
+            .into_iter()
+            .chain(script)
+            .chain(captures)
+            .chain(snapshot)
+            .chain(faults)
+            .map(|(expectation, passed)| CheckVerdict { kind: None, expectation, passed });
         let status = match outcome.verdict {
             Verdict::Passed => "PASSED",
             Verdict::Failed | Verdict::NoResponse => "FAILED",

@@ -21,6 +21,11 @@ pub enum Auth {
     Basic(Basic),
     /// A key in a header or the query.
     ApiKey(ApiKey),
+    /// HTTP digest authentication.
+    Digest(Basic),
+    /// Signs the request as AWS asks.
+    #[serde(rename = "aws_sigv4")]
+    AwsSigV4(Box<AwsSigV4>),
     /// Fetches a bearer token.
     Oauth(Box<OAuth>),
 }
@@ -33,6 +38,23 @@ pub struct Basic {
     pub user: String,
     /// The password.
     pub pass: Secret,
+}
+
+/// What AWS's Signature Version 4 needs.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct AwsSigV4 {
+    /// The access key's id.
+    pub access_key: String,
+    /// Its secret.
+    pub secret_key: Secret,
+    /// The token of temporary credentials.
+    #[serde(skip_serializing_if = "is_default")]
+    pub session_token: Option<Secret>,
+    /// Such as `eu-west-1`.
+    pub region: String,
+    /// Such as `execute-api` or `s3`.
+    pub service: String,
 }
 
 /// A key, and where it goes.
@@ -81,6 +103,9 @@ pub struct OAuth {
     pub authorization_url: Option<String>,
     #[serde(skip_serializing_if = "is_default")]
     pub redirect_uri: Option<String>,
+    /// More parameters for the token request, such as `audience`.
+    #[serde(default, deserialize_with = "crate::text::yaml::unique", skip_serializing_if = "is_default")]
+    pub params: std::collections::BTreeMap<String, String>,
 }
 
 /// How a client proves who it is to the token endpoint.
@@ -101,7 +126,7 @@ pub enum Grant {
     ClientCredentials,
     /// Needs `username` and `password`.
     Password,
-    /// Needs a browser, so a request that uses it fails.
+    /// Needs `authorization_url` and `redirect_uri`. A person signs in once, and the token is kept.
     AuthorizationCode,
 }
 
@@ -110,7 +135,11 @@ impl Auth {
         match self {
             Self::None => vec![],
             Self::Bearer(token) => vec![&mut token.0],
-            Self::Basic(basic) => vec![&mut basic.user, &mut basic.pass.0],
+            Self::Basic(basic) | Self::Digest(basic) => vec![&mut basic.user, &mut basic.pass.0],
+            Self::AwsSigV4(aws) => [&mut aws.access_key, &mut aws.secret_key.0, &mut aws.region, &mut aws.service]
+                .into_iter()
+                .chain(aws.session_token.as_mut().map(|token| &mut token.0))
+                .collect(),
             Self::ApiKey(key) => vec![&mut key.name, &mut key.value.0],
             Self::Oauth(oauth) => {
                 let secrets =
@@ -119,6 +148,9 @@ impl Auth {
                     .into_iter()
                     .chain(&mut oauth.scope)
                     .chain(&mut oauth.username)
+                    .chain(&mut oauth.authorization_url)
+                    .chain(&mut oauth.redirect_uri)
+                    .chain(oauth.params.values_mut())
                     .chain(secrets)
                     .collect()
             }
@@ -129,14 +161,22 @@ impl Auth {
         for secret in self.secrets() {
             known.add(&secret.0);
         }
+        if let Self::Oauth(oauth) = self {
+            for (_, value) in
+                oauth.params.iter().filter(|(name, _)| crate::text::names_secret(name) || name.contains("assertion"))
+            {
+                known.add(value);
+            }
+        }
     }
 
     fn secrets(&self) -> Vec<&Secret> {
         match self {
             Self::None => vec![],
             Self::Bearer(token) => vec![token],
-            Self::Basic(basic) if basic.user == basic.pass.0 => vec![],
-            Self::Basic(basic) => vec![&basic.pass],
+            Self::Basic(basic) | Self::Digest(basic) if basic.user == basic.pass.0 => vec![],
+            Self::Basic(basic) | Self::Digest(basic) => vec![&basic.pass],
+            Self::AwsSigV4(aws) => std::iter::once(&aws.secret_key).chain(&aws.session_token).collect(),
             Self::ApiKey(key) => vec![&key.value],
             Self::Oauth(oauth) => oauth.client_secret.iter().chain(&oauth.password).collect(),
         }
@@ -154,6 +194,10 @@ struct Written {
     #[serde(skip_serializing_if = "is_default")]
     api_key: Option<ApiKey>,
     #[serde(skip_serializing_if = "is_default")]
+    digest: Option<Basic>,
+    #[serde(skip_serializing_if = "is_default")]
+    aws_sigv4: Option<Box<AwsSigV4>>,
+    #[serde(skip_serializing_if = "is_default")]
     oauth: Option<Box<OAuth>>,
 }
 
@@ -165,13 +209,15 @@ impl Serialize for Auth {
             Self::Bearer(token) => written.bearer = Some(token),
             Self::Basic(basic) => written.basic = Some(basic),
             Self::ApiKey(key) => written.api_key = Some(key),
+            Self::Digest(digest) => written.digest = Some(digest),
+            Self::AwsSigV4(aws) => written.aws_sigv4 = Some(aws),
             Self::Oauth(oauth) => written.oauth = Some(oauth),
         }
         written.serialize(serializer)
     }
 }
 
-const FORMS: &str = "`none`, or exactly one of `bearer`, `basic`, `api_key` and `oauth`";
+const FORMS: &str = "`none`, or exactly one of `bearer`, `basic`, `digest`, `api_key`, `aws_sigv4` and `oauth`";
 
 struct AuthVisitor;
 
@@ -187,7 +233,8 @@ impl<'de> Visitor<'de> for AuthVisitor {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Auth, A::Error> {
-        let Written { bearer, basic, api_key, oauth } = Written::deserialize(MapAccessDeserializer::new(map))?;
+        let Written { bearer, basic, api_key, digest, aws_sigv4, oauth } =
+            Written::deserialize(MapAccessDeserializer::new(map))?;
         let lacking = oauth.as_ref().and_then(|oauth| match oauth.grant_type {
             Grant::ClientCredentials => oauth.client_secret.is_none().then_some("`client_secret`"),
             Grant::Password => {
@@ -196,10 +243,16 @@ impl<'de> Visitor<'de> for AuthVisitor {
             Grant::AuthorizationCode => (oauth.authorization_url.is_none() || oauth.redirect_uri.is_none())
                 .then_some("`authorization_url` and `redirect_uri`"),
         });
-        let mut given =
-            [bearer.map(Auth::Bearer), basic.map(Auth::Basic), api_key.map(Auth::ApiKey), oauth.map(Auth::Oauth)]
-                .into_iter()
-                .flatten();
+        let mut given = [
+            bearer.map(Auth::Bearer),
+            basic.map(Auth::Basic),
+            api_key.map(Auth::ApiKey),
+            digest.map(Auth::Digest),
+            aws_sigv4.map(Auth::AwsSigV4),
+            oauth.map(Auth::Oauth),
+        ]
+        .into_iter()
+        .flatten();
         match (given.next(), given.next(), lacking) {
             (_, _, Some(keys)) => Err(de::Error::custom(format!("this grant type needs {keys}"))),
             (Some(auth), None, _) => Ok(auth),

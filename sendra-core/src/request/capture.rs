@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, de};
 use serde_json::Value;
 
-use crate::assertions::{path, pattern, select_one};
+use crate::assertions::{evaluate_xpath, path, pattern, select, select_one};
 use crate::exchange::Response;
 use crate::text::json::{is_scalar, type_name};
 use crate::text::yaml::{Json, is_default};
@@ -13,16 +13,22 @@ use crate::text::yaml::{Json, is_default};
 #[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 #[serde(untagged)]
 pub enum Capture {
-    /// A JSONPath that selects one string, number or boolean.
+    /// A JSONPath that selects one value.
     Path(String),
     /// Another part of the reply.
     From(CaptureFrom),
 }
 
-/// One of `header`, `cookie` and `status`; or `regex`, alone for the body or beside `header`.
+/// One of `all`, `xpath`, `header`, `cookie` and `status`; or `regex`, alone for the body or beside `header`.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct CaptureFrom {
+    /// A JSONPath, all of whose matches are kept as a list.
+    #[serde(skip_serializing_if = "is_default")]
+    pub all: Option<String>,
+    /// An XPath 1.0 expression.
+    #[serde(skip_serializing_if = "is_default")]
+    pub xpath: Option<String>,
     /// A header that occurs once.
     #[serde(skip_serializing_if = "is_default")]
     pub header: Option<String>,
@@ -43,24 +49,41 @@ impl<'de> Deserialize<'de> for Capture {
             Value::String(path) => return Ok(Self::Path(path)),
             other => CaptureFrom::deserialize(other).map_err(de::Error::custom)?,
         };
-        match [from.header.is_some() || from.regex.is_some(), from.cookie.is_some(), from.status]
-            .iter()
-            .filter(|given| **given)
-            .count()
+        match [
+            from.header.is_some() || from.regex.is_some(),
+            from.cookie.is_some(),
+            from.status,
+            from.all.is_some(),
+            from.xpath.is_some(),
+        ]
+        .iter()
+        .filter(|given| **given)
+        .count()
         {
             1 => Ok(Self::From(from)),
             _ => Err(de::Error::custom(
-                "a capture is a JSONPath, or one of `header`, `cookie`, `regex` and `status: true`",
+                "a capture is a JSONPath, or one of `all`, `xpath`, `header`, `cookie`, `regex` and `status: true`",
             )),
         }
     }
 }
 
 impl Capture {
+    /// The texts in which variables are replaced.
+    pub(crate) fn texts(&mut self) -> Vec<&mut String> {
+        match self {
+            Self::Path(path) => vec![path],
+            Self::From(CaptureFrom { all, xpath, header, cookie, regex, .. }) => {
+                [all, xpath, header, cookie, regex].into_iter().flatten().collect()
+            }
+        }
+    }
+
     /// The source, for messages.
     pub(crate) fn source(&self) -> String {
         match self {
-            Self::Path(path) => path.clone(),
+            Self::Path(path)
+            | Self::From(CaptureFrom { all: Some(path), .. } | CaptureFrom { xpath: Some(path), .. }) => path.clone(),
             Self::From(CaptureFrom { header: Some(name), .. }) => format!("header {name}"),
             Self::From(CaptureFrom { cookie: Some(name), .. }) => format!("cookie {name}"),
             Self::From(CaptureFrom { regex: Some(source), .. }) => format!("regex {source}"),
@@ -76,7 +99,14 @@ impl Capture {
 
     /// As [`Self::take`], for a path that was guessed from a document which may not tell of an envelope.
     pub(crate) fn take_or_unwrap(&self, response: &Response) -> Result<Value, String> {
-        self.take(response).or_else(|failure| {
+        let scalar = |value: Value| {
+            if is_scalar(&value) {
+                Ok(value)
+            } else {
+                Err(format!("the path selects {}, not a string, number or boolean", type_name(&value)))
+            }
+        };
+        self.take(response).and_then(scalar).or_else(|failure| {
             let member = if let Self::Path(path) = self { path.rsplit('.').next() } else { None };
             let is_own = matches!(self, Self::Path(path) if path.matches('.').count() == 1);
             let inside = response.json().ok().and_then(crate::resources::unwrap).zip(member.filter(|_| is_own));
@@ -90,15 +120,14 @@ impl Capture {
 
     pub(crate) fn take(&self, response: &Response) -> Result<Value, String> {
         let from = match self {
-            Self::From(from) => from,
-            Self::Path(source) => {
-                let value = select_one(response, &*path(source)?)?;
-                return if is_scalar(value) {
-                    Ok(value.clone())
-                } else {
-                    Err(format!("the path selects {}, not a string, number or boolean", type_name(value)))
-                };
+            Self::Path(source) => return select_one(response, &*path(source)?).cloned(),
+            Self::From(CaptureFrom { all: Some(source), .. }) => {
+                return Ok(select(response, &*path(source)?)?.into_iter().cloned().collect());
             }
+            Self::From(CaptureFrom { xpath: Some(source), .. }) => {
+                return evaluate_xpath(&response.text(), source, false);
+            }
+            Self::From(from) => from,
         };
         let text = match (&from.header, &from.cookie) {
             _ if from.status => return Ok(response.status.into()),

@@ -30,6 +30,12 @@ pub struct Config {
     pub ca_cert: Option<PathBuf>,
     /// A certificate to present.
     pub client_cert: Option<ClientCert>,
+    /// A netrc file, whose logins go to their hosts with each request that has no credentials.
+    pub netrc: Option<PathBuf>,
+    /// A Unix socket to connect to, whatever host a URL names.
+    pub unix_socket: Option<PathBuf>,
+    /// Addresses to use for hosts, each as `HOST:PORT:ADDRESS`.
+    pub resolve: Vec<String>,
     /// Keeps cookies from one request of a file to the next.
     pub cookie_jar: Option<bool>,
     /// The largest body to accept, after decompression; 128 MiB by default.
@@ -84,8 +90,13 @@ impl Config {
 
     fn load(path: PathBuf) -> Result<Self> {
         let mut config = yaml::load::<Option<Self>>(&path).map_err(crate::Error::without_excerpt)?.unwrap_or_default();
-        for file in
-            config.client_cert.iter_mut().flat_map(|pair| [&mut pair.cert, &mut pair.key]).chain(&mut config.ca_cert)
+        for file in config
+            .client_cert
+            .iter_mut()
+            .flat_map(|pair| [&mut pair.cert, &mut pair.key])
+            .chain(&mut config.ca_cert)
+            .chain(&mut config.netrc)
+            .chain(&mut config.unix_socket)
         {
             *file = files::folder_of(&path).join(&file);
         }
@@ -104,6 +115,9 @@ impl Config {
             ca_cert: self.ca_cert.or(under.ca_cert),
             client_cert: self.client_cert.or(under.client_cert),
             cookie_jar: self.cookie_jar.or(under.cookie_jar),
+            netrc: self.netrc.or(under.netrc),
+            unix_socket: self.unix_socket.or(under.unix_socket),
+            resolve: [under.resolve, self.resolve].concat(),
             max_response_bytes: self.max_response_bytes.or(under.max_response_bytes),
             snapshot: under.snapshot.with(&self.snapshot),
             files: [under.files, self.files].concat(),

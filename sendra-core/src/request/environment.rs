@@ -64,7 +64,7 @@ impl Environment {
     pub(crate) fn mentioned(&self) -> BTreeSet<String> {
         let mut auth = self.auth.clone();
         let texts = auth.iter_mut().flat_map(Auth::texts).map(|text| &*text).chain(self.variables.values());
-        let used = texts.flat_map(|text| super::template::names(text));
+        let used = texts.flat_map(|text| super::template::variables(text));
         used.chain(self.variables.keys().map(String::as_str)).map(str::to_owned).collect()
     }
 }

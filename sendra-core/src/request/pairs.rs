@@ -138,12 +138,3 @@ impl JsonSchema for Pairs {
         json_schema!({"type": "object", "additionalProperties": {"type": ["string", "number", "boolean", "array"], "items": {"type": ["string", "number", "boolean"]}}})
     }
 }
-
-/// A word, or a list of them.
-#[derive(JsonSchema)]
-#[serde(untagged)]
-#[expect(dead_code, reason = "it only describes what `yaml::one_or_many` reads")]
-pub(super) enum Words {
-    One(String),
-    Many(Vec<String>),
-}

@@ -29,8 +29,11 @@ impl Request {
             secrets.add_password_in(&self.url);
             secrets.add_named(named::in_query(&self.url));
         }
-        prepared.url =
-            if self.verbatim { self.url.clone() } else { normalised(&self.url, &mut prepared.headers, secrets)? };
+        // A WebSocket is opened by an HTTP request.
+        let as_http =
+            self.url.strip_prefix("ws").filter(|_| self.websocket.is_some()).map(|rest| format!("http{rest}"));
+        let url = as_http.as_ref().unwrap_or(&self.url);
+        prepared.url = if self.verbatim { url.clone() } else { normalised(url, &mut prepared.headers, secrets)? };
         if !self.query.is_empty() {
             set_query(&mut prepared.url, self.query.iter());
         }
@@ -136,7 +139,7 @@ pub(crate) fn set_query<'a>(url: &mut String, pairs: impl Iterator<Item = (&'a s
 impl Auth {
     pub(crate) fn apply(&self, request: &mut Prepared, secrets: &Secrets) {
         let (name, value) = match self {
-            Self::None | Self::Oauth(_) => return,
+            Self::None | Self::Oauth(_) | Self::Digest(_) | Self::AwsSigV4(_) => return,
             Self::Bearer(token) => ("Authorization", format!("Bearer {}", token.0)),
             Self::Basic(login) => ("Authorization", basic(&login.user, &login.pass.0)),
             Self::ApiKey(key) => (key.name.as_str(), key.value.0.clone()),

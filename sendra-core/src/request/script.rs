@@ -1,111 +1,34 @@
-//! Rhai scripts, bounded in operations, time and size.
+//! `pre_request` and `post_request`.
 
-use std::cell::{Cell, RefCell};
-use std::time::{Duration, Instant};
+use rhai::{AST, Array, Dynamic, Map};
 
-use base64::Engine as _;
-use base64::prelude::BASE64_STANDARD;
-use hmac::{Hmac, KeyInit, Mac};
-use rhai::{AST, Array, Dynamic, Engine, EvalAltResult, Map, Scope};
-
+use super::Scope;
 use crate::exchange::{Headers, Prepared, Response};
-use crate::{interrupt, limits};
+use crate::expression::{self, Context};
 
-type Thrown = Box<EvalAltResult>;
-
-thread_local! {
-    static ENGINE: RefCell<Engine> = RefCell::new(engine());
-    static DEADLINE: Cell<Instant> = Cell::new(Instant::now());
-    static PRINTED: RefCell<Vec<String>> = RefCell::default();
+pub(crate) struct Script<'a> {
+    source: &'a str,
+    ast: AST,
 }
 
-fn too_slow() -> String {
-    format!("it ran past the limit of {} seconds", limits::SCRIPT_TIME.as_secs())
-}
-
-fn sleep(seconds: f64) -> Result<(), Thrown> {
-    let time = Duration::try_from_secs_f64(seconds.max(0.0))
-        .ok()
-        .filter(|time| *time <= DEADLINE.get().saturating_duration_since(Instant::now()));
-    interrupt::sleep(time.ok_or_else(too_slow)?);
-    Ok(())
-}
-
-fn engine() -> Engine {
-    const MAX_PRINTED: usize = 1000;
-    // Printed lines wait for the end of the run, when every secret is known.
-    let print = |line: &str| {
-        PRINTED.with_borrow_mut(|lines| {
-            lines.extend((lines.len() < MAX_PRINTED).then(|| crate::text::cut(line, 10_000).into_owned()));
-        });
-    };
-    let mut engine = Engine::new();
-    engine
-        .disable_symbol("eval")
-        .set_max_operations(limits::SCRIPT_OPERATIONS)
-        .set_max_call_levels(32)
-        .set_max_expr_depths(64, 32)
-        .set_max_variables(200);
-    engine
-        .on_print(print)
-        .on_debug(move |line, _, _| print(line))
-        .on_progress(|_| (Instant::now() > DEADLINE.get() || interrupt::is_set()).then_some(Dynamic::UNIT));
-    engine
-        .register_fn("sleep", sleep)
-        .register_fn("sleep", |seconds: i64| sleep(seconds as f64))
-        .register_fn("uuid", || uuid::Uuid::new_v4().to_string())
-        .register_fn("now", || jiff::Timestamp::now().as_millisecond())
-        .register_fn("base64_encode", |text: &str| BASE64_STANDARD.encode(text))
-        .register_fn("base64_decode", |text: &str| -> Result<String, Thrown> {
-            BASE64_STANDARD
-                .decode(text)
-                .ok()
-                .and_then(|bytes| String::from_utf8(bytes).ok())
-                .ok_or_else(|| "not base64 of UTF-8 text".into())
-        })
-        .register_fn("hmac_sha256", |key: &str, message: &str| -> Result<String, Thrown> {
-            let mac = Hmac::<sha2::Sha256>::new_from_slice(key.as_bytes()).map_err(|error| error.to_string())?;
-            Ok(crate::text::hex(&mac.chain_update(message).finalize().into_bytes()))
-        });
-    engine
-}
-
-pub(crate) struct Script(AST);
-
-/// What this thread's scripts printed since the last call.
-pub(crate) fn take_printed() -> Vec<String> {
-    PRINTED.take()
-}
-
-impl Script {
-    pub fn compile(key: &str, source: Option<&str>) -> Result<Option<Self>, String> {
-        source
-            .map(|source| {
-                ENGINE.with_borrow(|engine| engine.compile(source)).map(Self).map_err(|error| format!("{key}: {error}"))
-            })
-            .transpose()
+impl<'a> Script<'a> {
+    pub fn compile(key: &str, source: Option<&'a str>) -> Result<Option<Self>, String> {
+        let Some(source) = source else { return Ok(None) };
+        let ast = expression::compile(source).map_err(|error| format!("{key}: {error}"))?;
+        Ok(Some(Self { source, ast }))
     }
 
-    fn run(&self, scope: &mut Scope, body_bytes: usize) -> Result<(), String> {
-        DEADLINE.set(Instant::now() + limits::SCRIPT_TIME);
-        let result = ENGINE.with_borrow_mut(|engine| {
-            let items = limits::SCRIPT_ITEMS + body_bytes;
-            engine
-                .set_max_string_size(limits::SCRIPT_BYTES + 2 * body_bytes)
-                .set_max_array_size(items)
-                .set_max_map_size(items)
-                .run_ast_with_scope(scope, &self.0)
-        });
-        result.map_err(|error| match error.unwrap_inner() {
-            EvalAltResult::ErrorRuntime(thrown, _) => thrown.to_string(),
-            EvalAltResult::ErrorTerminated(..) if interrupt::is_set() => "the run was interrupted".into(),
-            EvalAltResult::ErrorTerminated(..) => too_slow(),
-            _ => error.to_string(),
-        })
+    /// Keeps what the script has set in `vars`.
+    fn run(&self, scope: &Scope, reply: Option<&Response>, own: (&str, &mut Dynamic)) -> Result<(), String> {
+        let run = Context::new(scope, reply).run(self.source, &self.ast, Some(own));
+        let (_, assigned) = run.map_err(|failure| failure.cause)?;
+        assigned
+            .into_iter()
+            .try_for_each(|(name, value)| scope.assign(&name, value).map_err(|cause| format!("vars.{name}: {cause}")))
     }
 
     /// Lets the script change the URL, headers and body.
-    pub fn before(&self, request: &mut Prepared) -> Result<(), String> {
+    pub fn before(&self, request: &mut Prepared, scope: &Scope) -> Result<(), String> {
         let body = request.body.as_ref().map(|bytes| String::from_utf8_lossy(bytes).into_owned());
         let headers: Map = request.headers.iter().map(|(name, value)| (name.into(), value.into())).collect();
         let given = [
@@ -114,10 +37,9 @@ impl Script {
             ("headers", headers.into()),
             ("body", body.clone().map_or(Dynamic::UNIT, Dynamic::from)),
         ];
-        let mut scope = Scope::new();
-        scope.push("request", object(given));
-        self.run(&mut scope, request.bytes().len())?;
-        let mut changed: Map = scope.remove("request").ok_or("`request` must stay a map")?;
+        let mut changed = Dynamic::from_map(object(given));
+        self.run(scope, None, ("request", &mut changed))?;
+        let mut changed: Map = changed.try_cast().ok_or("`request` must stay a map")?;
         let mut take = |key: &str| changed.remove(key).unwrap_or_default();
         let text = |value: Dynamic, what: &str| {
             value.into_string().map_err(|found| format!("{what} must be a string, not {found}"))
@@ -144,7 +66,7 @@ impl Script {
     }
 
     /// Lets the script judge the reply.
-    pub fn after(&self, response: &Response) -> Result<(), String> {
+    pub fn after(&self, response: &Response, scope: &Scope) -> Result<(), String> {
         let headers: Array = response
             .headers
             .iter()
@@ -157,7 +79,7 @@ impl Script {
             ("body", response.text().as_ref().into()),
             ("elapsed_ms", (response.elapsed.as_millis() as i64).into()),
         ];
-        self.run(Scope::new().push_constant("response", object(given)), response.body().len())
+        self.run(scope, Some(response), ("response", &mut Dynamic::from_map(object(given)).into_read_only()))
     }
 }
 

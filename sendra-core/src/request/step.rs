@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, de};
 use serde_json::Value;
@@ -10,42 +11,83 @@ use super::auth::{Auth, KeyPlace};
 use super::capture::Capture;
 use super::config::Redirects;
 use super::contract::Contract;
+use super::flow::{self, Message, Poll, Receive, Retry, Stream};
 use super::pairs::Pairs;
-use super::{pairs, template};
+use super::template;
+
 use crate::Assertions;
 use crate::assertions::Slot;
 use crate::drift::Snapshotting;
+use crate::text::Templated;
 use crate::text::yaml::{self, is_default};
 
 /// One request, as a file writes it.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a request, with a `method` and a `url`")]
+#[schemars(extend("anyOf" = [{"required": ["method", "url"]}, {"required": ["websocket", "url"]}, {"required": ["use"]}]))]
 pub struct Request {
     /// The label. Required in a collection.
     #[serde(skip_serializing_if = "is_default")]
     pub name: Option<String>,
+    /// What it is for. A failure shows this.
+    #[serde(skip_serializing_if = "is_default")]
+    pub description: Option<String>,
     /// Words that `--tag` and `--exclude-tag` select by.
     #[serde(default, deserialize_with = "yaml::one_or_many", skip_serializing_if = "is_default")]
-    #[schemars(with = "pairs::Words")]
+    #[schemars(with = "yaml::Words")]
     pub tags: Vec<String>,
     /// Shared files to run first, whose captures this file may use. At the top of a file only.
     #[serde(default, deserialize_with = "yaml::one_or_many", skip_serializing_if = "is_default")]
-    #[schemars(with = "pairs::Words")]
+    #[schemars(with = "yaml::Words")]
     pub setup: Vec<String>,
     /// A CSV or JSON file, for each row of which this file is run. At the top of a file only.
     #[serde(skip_serializing_if = "is_default")]
     pub data: Option<String>,
+    /// Variables that the environment and `--var` may override. At the top of a file only.
+    #[serde(default, deserialize_with = "yaml::unique_json", skip_serializing_if = "is_default")]
+    pub variables: IndexMap<String, Value>,
+    /// The names of variables whose values are masked in all output. At the top of a file only.
+    #[serde(default, deserialize_with = "yaml::one_or_many", skip_serializing_if = "is_default")]
+    #[schemars(with = "yaml::Words")]
+    pub secret_variables: Vec<String>,
+    /// Marks a file that only others use, so that a run of its folder passes over it. At the top of a file only.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub shared: bool,
     /// Why it is not to be sent. It is reported as skipped.
     #[serde(skip_serializing_if = "is_default")]
     pub skip: Option<String>,
     /// Earlier requests that must run too when only this one is selected. In teardown, those that must have got a 2xx.
     #[serde(default, deserialize_with = "yaml::one_or_many", skip_serializing_if = "is_default")]
-    #[schemars(with = "pairs::Words")]
+    #[schemars(with = "yaml::Words")]
     pub needs: Vec<String>,
+    /// An expression. Unless it is true, the request is skipped.
+    #[serde(skip_serializing_if = "is_default")]
+    #[schemars(extend("type" = ["string", "boolean"]))]
+    pub when: Option<String>,
+    /// One variable, and an expression or a list. The request is sent for each item.
+    #[serde(default, deserialize_with = "yaml::unique_json", skip_serializing_if = "is_default")]
+    pub for_each: IndexMap<String, Value>,
+    /// An expression, asked after each round. While it is true, the request is sent again.
+    #[serde(skip_serializing_if = "is_default")]
+    pub repeat_while: Option<String>,
+    /// The most rounds of `repeat_while`; 100 by default. To need more is a failure.
+    #[serde(skip_serializing_if = "is_default")]
+    pub max_rounds: Option<Templated<u64>>,
+    /// A file to run here, in place of a request. Its captures and its teardown become this file's.
+    #[serde(rename = "use", skip_serializing_if = "is_default")]
+    pub uses: Option<String>,
+    /// Variables for the file under `use`.
+    #[serde(default, deserialize_with = "yaml::unique_json", skip_serializing_if = "is_default")]
+    pub with: IndexMap<String, Value>,
+    /// The file under `use`, once it is loaded.
+    #[serde(skip)]
+    #[doc(hidden)]
+    pub used: Option<std::sync::Arc<Used>>,
     /// Any HTTP method.
-    #[serde(deserialize_with = "method")]
+    #[serde(default, deserialize_with = "method", skip_serializing_if = "is_default")]
     pub method: String,
     /// Absolute, once its variables are replaced.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub url: String,
     /// Sends the URL as it stands, without normalising it.
     #[serde(default, skip_serializing_if = "is_default")]
@@ -80,12 +122,24 @@ pub struct Request {
     /// Overrides the config's `follow_redirects`.
     #[serde(skip_serializing_if = "is_default")]
     pub follow_redirects: Option<Redirects>,
-    /// Sends again when there is no reply.
+    /// The time for this request, in place of the config's.
     #[serde(skip_serializing_if = "is_default")]
-    pub retry: Option<Retry>,
+    pub timeout_ms: Option<Templated<u64>>,
+    /// A pause before it is sent.
+    #[serde(skip_serializing_if = "is_default")]
+    pub delay_ms: Option<Templated<u64>>,
+    /// Reads the reply as events, as they arrive.
+    #[serde(default, deserialize_with = "flow::stream", skip_serializing_if = "is_default")]
+    pub stream: Option<Box<Stream>>,
+    /// Opens a WebSocket, and holds this conversation.
+    #[serde(default, deserialize_with = "flow::messages", skip_serializing_if = "is_default")]
+    pub websocket: Option<Vec<Message>>,
+    /// Sends again when there is no reply, or one of some statuses.
+    #[serde(skip_serializing_if = "is_default")]
+    pub retry: Option<Box<Retry>>,
     /// Sends again until the assertions hold.
     #[serde(skip_serializing_if = "is_default")]
-    pub poll: Option<Poll>,
+    pub poll: Option<Box<Poll>>,
     /// A Rhai script that may change `request` before it is sent.
     #[serde(skip_serializing_if = "is_default")]
     pub pre_request: Option<String>,
@@ -101,9 +155,32 @@ pub struct Request {
     /// Values to keep from the reply, by variable name.
     #[serde(default, deserialize_with = "yaml::unique", skip_serializing_if = "is_default")]
     pub capture: BTreeMap<String, Capture>,
+    /// Variables to set after the reply, each by an expression, in this order.
+    #[serde(default, deserialize_with = "yaml::unique_json", skip_serializing_if = "is_default")]
+    pub set: IndexMap<String, Value>,
+    /// A file, relative to this one, to write the reply's body to.
+    #[serde(skip_serializing_if = "is_default")]
+    pub save_body: Option<String>,
     /// Compares the reply with a stored one: `true`, or rules for noise.
     #[serde(skip_serializing_if = "is_default")]
     pub snapshot: Option<Snapshotting>,
+}
+
+/// A file that runs within another, with its defaults handed to each request.
+#[derive(Debug, PartialEq)]
+pub struct Used {
+    pub(crate) path: std::path::PathBuf,
+    pub(crate) variables: IndexMap<String, Value>,
+    pub(crate) requests: Vec<Request>,
+    pub(crate) teardown: Vec<Request>,
+    /// The names of the variables that it uses, defines or captures.
+    pub(crate) mentioned: Vec<String>,
+}
+
+impl Used {
+    pub(crate) fn steps(&self) -> impl Iterator<Item = &Request> {
+        self.requests.iter().chain(&self.teardown)
+    }
 }
 
 /// One part of a multipart body, with a `value` or a `path`.
@@ -126,26 +203,6 @@ pub struct Part {
     pub content_type: Option<String>,
 }
 
-/// Extra attempts for a request that got no reply.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Retry {
-    /// How many.
-    pub count: u32,
-    /// The pause before each.
-    pub delay_ms: Option<u64>,
-}
-
-/// Repeats a request until its assertions hold.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Poll {
-    /// When to give up.
-    pub timeout_ms: u64,
-    /// The pause between attempts; 250 by default.
-    pub interval_ms: Option<u64>,
-}
-
 pub(super) fn method<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
     let method = String::deserialize(deserializer)?.to_ascii_uppercase();
     if http::Method::try_from(method.as_str()).is_ok() {
@@ -158,7 +215,7 @@ pub(super) fn method<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Strin
 impl Request {
     /// The name, or else the method and URL.
     pub fn label(&self) -> String {
-        self.name.clone().unwrap_or_else(|| format!("{} {}", self.method, self.url))
+        self.name.clone().or_else(|| self.uses.clone()).unwrap_or_else(|| format!("{} {}", self.method, self.url))
     }
 
     /// Whether the generator wrote it.
@@ -166,19 +223,43 @@ impl Request {
         self.contract.as_deref().is_some_and(Contract::is_generated)
     }
 
-    /// Calls `visit` on each text and value in which variables are replaced, but for those of `auth`.
-    pub(crate) fn each_template(&mut self, visit: &mut impl FnMut(Slot)) {
+    /// Calls `visit` on each text and value in which variables are replaced, but for those of `auth` and `websocket`.
+    pub(crate) fn each_template(&mut self, visit: &mut dyn FnMut(Slot)) {
         let pairs = [&mut self.headers, &mut self.query, &mut self.form].into_iter().flat_map(Pairs::texts);
         let parts = self
             .multipart
             .iter_mut()
             .flat_map(|part| [Some(&mut part.name), part.value.as_mut(), part.path.as_mut(), part.filename.as_mut()])
             .flatten();
-        let texts = [Some(&mut self.url), self.body.as_mut(), self.body_file.as_mut()]
-            .into_iter()
-            .flatten()
-            .chain(pairs)
-            .chain(parts);
+        let texts = [
+            Some(&mut self.url),
+            self.body.as_mut(),
+            self.body_file.as_mut(),
+            self.body_base64.as_mut(),
+            self.save_body.as_mut(),
+        ]
+        .into_iter()
+        .flatten()
+        .chain(pairs)
+        .chain(parts)
+        .chain(self.capture.values_mut().flat_map(Capture::texts));
+        let mut times = vec![];
+        times.extend([&mut self.timeout_ms, &mut self.delay_ms].into_iter().flatten().filter_map(Templated::template));
+        if let Some(Poll { timeout_ms, interval_ms, .. }) = self.poll.as_deref_mut() {
+            times.extend(
+                [timeout_ms.template(), interval_ms.as_mut().and_then(Templated::template)].into_iter().flatten(),
+            );
+        }
+        if let Some(Retry { count, delay_ms, on_status }) = self.retry.as_deref_mut() {
+            times.extend(count.template());
+            times.extend(delay_ms.as_mut().and_then(Templated::template));
+            times.extend(on_status.as_mut().and_then(Templated::template));
+        }
+        if let Some(Stream { count, timeout_ms, .. }) = self.stream.as_deref_mut() {
+            times.extend(count.as_mut().and_then(Templated::template));
+            times.extend(timeout_ms.as_mut().and_then(Templated::template));
+        }
+        times.into_iter().map(Slot::Number).for_each(&mut *visit);
         for item in texts.map(Slot::Text).chain(self.json.as_mut().map(Slot::Json)) {
             visit(item);
         }
@@ -192,14 +273,21 @@ impl Request {
         for item in self.auth.iter_mut().flat_map(Auth::texts) {
             change(item);
         }
-        self.each_template(&mut |slot| match slot {
+        let mut visit = |slot: Slot| match slot {
             Slot::Text(text) => change(text),
-            Slot::Json(value) => crate::text::json::each_leaf(value, &mut |leaf| {
+            Slot::Json(value) | Slot::Number(value) => crate::text::json::each_leaf(value, &mut |leaf| {
                 if let Value::String(text) = leaf {
                     change(text);
                 }
             }),
-        });
+        };
+        self.each_template(&mut visit);
+        for message in self.websocket.iter_mut().flatten() {
+            message.each_template(&mut visit);
+        }
+        let literals = self.for_each.values_mut().chain(self.set.values_mut()).filter(|value| !value.is_string());
+        let rounds = self.max_rounds.as_mut().and_then(Templated::template);
+        self.with.values_mut().chain(literals).chain(rounds).map(Slot::Json).for_each(visit);
     }
 
     /// Masks secrets in a request that is about to be written to a file.
@@ -215,39 +303,60 @@ impl Request {
         }
     }
 
-    /// The names of the variables that it uses.
-    pub(crate) fn variables(&self) -> Vec<String> {
+    pub(crate) fn receives(&self) -> impl Iterator<Item = &Receive> {
+        self.websocket.iter().flatten().filter_map(|message| message.receive.as_ref())
+    }
+
+    /// Its expressions, but for those within `{{ }}`.
+    pub(crate) fn expressions(&self) -> impl Iterator<Item = &str> {
+        let conditions = [
+            self.when.as_ref(),
+            self.repeat_while.as_ref(),
+            self.poll.as_ref().and_then(|poll| poll.give_up_when.as_ref()),
+            self.stream.as_ref().and_then(|stream| stream.until.as_ref()),
+        ];
+        let blocks = self.assertions.iter().chain(self.receives().flat_map(|receive| &receive.assertions));
+        let texts = conditions.into_iter().flatten().chain(self.receives().flat_map(|receive| &receive.until));
+        let values = self
+            .for_each
+            .values()
+            .chain(self.set.values())
+            .chain(self.receives().flat_map(|receive| receive.set.values()));
+        texts
+            .chain(blocks.flat_map(|block| block.expressions()))
+            .map(String::as_str)
+            .chain(values.filter_map(Value::as_str))
+    }
+
+    /// The file that it uses, and those that that one uses.
+    pub(crate) fn used_files(&self) -> Vec<&Used> {
+        let Some(used) = self.used.as_deref() else { return vec![] };
+        std::iter::once(used).chain(used.steps().flat_map(Self::used_files)).collect()
+    }
+
+    fn scripts(&self) -> impl Iterator<Item = &str> {
+        self.pre_request.iter().chain(&self.post_request).map(String::as_str)
+    }
+
+    /// Every name that may be a variable that it uses.
+    pub(crate) fn used_variables(&self) -> Vec<String> {
         let mut names = Vec::new();
-        self.clone().each_text(&mut |text| names.extend(template::names(text).map(str::to_owned)));
+        self.clone().each_text(&mut |text| names.extend(template::variables(text).map(str::to_owned)));
+        let in_code = self.expressions().chain(self.scripts()).flat_map(crate::expression::source::names);
+        let keys = self.json.iter().map(Value::to_string).filter(|json| json.contains("}}\":")).collect::<Vec<_>>();
+        names.extend(in_code.map(str::to_owned));
+        names.extend(self.name.iter().chain(&keys).flat_map(|text| template::variables(text)).map(str::to_owned));
+        names.extend(self.used.iter().flat_map(|used| used.mentioned.clone()));
         names
     }
 
-    /// What is wrong beyond the shape of each key: the key at fault, and the cause.
-    pub(super) fn flaw(&self) -> Option<(&'static str, String)> {
-        let bodies = [
-            ("body", self.body.is_some()),
-            ("json", self.json.is_some()),
-            ("body_file", self.body_file.is_some()),
-            ("body_base64", self.body_base64.is_some()),
-            ("form", !self.form.is_empty()),
-            ("multipart", !self.multipart.is_empty()),
-        ];
-        let mut given = bodies.into_iter().filter(|(_, given)| *given).map(|(key, _)| key);
-        if let (Some(first), Some(second)) = (given.next(), given.next()) {
-            return Some((second, format!("a request has one body, and this has both `{first}` and `{second}`")));
-        }
-        if let Some(part) = self.multipart.iter().find(|part| part.value.is_some() == part.path.is_some()) {
-            return Some(("multipart", format!("the part `{}` needs exactly one of `value` and `path`", part.name)));
-        }
-        if let Some(code) = self
-            .contract
-            .as_ref()
-            .and_then(|contract| contract.fault)
-            .filter(|code| crate::faults::kind(*code).is_none())
-        {
-            return Some(("contract", format!("there is no fault F{code}")));
-        }
-        Some(("auth", self.auth.as_ref()?.clash(self)?))
+    /// The variables that it captures or sets, and those that its scripts may set.
+    pub(crate) fn assigned(&self) -> Vec<&str> {
+        let of_messages = self.receives().flat_map(|receive| receive.capture.keys().chain(receive.set.keys()));
+        let own = self.capture.keys().chain(self.set.keys()).chain(of_messages).map(String::as_str);
+        let of_scripts =
+            self.scripts().filter(|script| script.contains("vars")).flat_map(crate::expression::source::names);
+        own.chain(of_scripts).chain(self.used.iter().flat_map(|used| used.steps().flat_map(Self::assigned))).collect()
     }
 }
 

@@ -1,4 +1,4 @@
-//! The syntax of `{{name}}`, `{{name | filter}}` and `{{'{{'}}`.
+//! The syntax of `{{name}}`, `{{expression}}`, `{{name | filter}}` and `{{'{{'}}`.
 
 use std::borrow::Cow;
 
@@ -22,7 +22,7 @@ fn spans(mut rest: &str) -> impl Iterator<Item = (Token<'_>, &str)> {
             _ if rest.is_empty() => return None,
             Some(0) if rest.starts_with(LITERAL_BRACES) => (Token::Text("{{"), LITERAL_BRACES.len()),
             Some(0) if rest.starts_with("{{{") => (Token::Text("{"), 1),
-            Some(0) => match rest[2..].split_once("}}") {
+            Some(0) => match split_at_end_of_hole(&rest[2..]) {
                 Some((inside, _)) if inside.trim().is_empty() => {
                     (Token::Text(&rest[..inside.len() + 4]), inside.len() + 4)
                 }
@@ -37,14 +37,64 @@ fn spans(mut rest: &str) -> impl Iterator<Item = (Token<'_>, &str)> {
     })
 }
 
-/// A hole's variable and filter.
-pub(super) fn split(hole: &str) -> (&str, Option<&str>) {
-    hole.split_once('|').map_or((hole, None), |(name, filter)| (name.trim(), Some(filter.trim())))
+/// A hole ends at the first `}}` that closes nothing of its own, such as a map or a string.
+fn split_at_end_of_hole(rest: &str) -> Option<(&str, &str)> {
+    let first = rest.split_once("}}")?;
+    if !first.0.contains(['{', '"']) {
+        return Some(first);
+    }
+    let (mut depth, mut is_quoted, mut is_escaped) = (0_usize, false, false);
+    // So that text with many holes that never close is not searched to its end for each.
+    for (at, byte) in rest.bytes().enumerate().take(first.0.len() + 4096) {
+        match byte {
+            _ if std::mem::take(&mut is_escaped) => {}
+            b'\\' => is_escaped = true,
+            b'"' => is_quoted = !is_quoted,
+            _ if is_quoted => {}
+            b'{' => depth += 1,
+            b'}' if depth == 0 && rest[at..].starts_with("}}") => return Some((&rest[..at], &rest[at + 2..])),
+            b'}' => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+    }
+    Some(first)
 }
 
-/// The variables that a text uses.
+/// The hole that is all of a text.
+pub(super) fn only_hole(text: &str) -> Option<&str> {
+    let mut tokens = tokens(text);
+    if let (Some(Token::Hole(hole)), None) = (tokens.next(), tokens.next()) { Some(hole) } else { None }
+}
+
+/// Whether it can only be a variable.
+pub(super) fn is_word(text: &str) -> bool {
+    text.chars().all(|c| c.is_alphanumeric() || c == '_' || c == '$')
+}
+
+/// Environments and data files have names such as `api-key`, `user.name` and `First name`.
+pub(super) fn may_be_a_name(text: &str) -> bool {
+    !text.contains(['(', ')', '[', ']', '{', '}', '"', '\'', '`', '+', '*', '<', '>', '=', '!', '&', ',', '|'])
+}
+
+/// A hole's variable or expression, and its filter.
+pub(super) fn split(hole: &str) -> (&str, Option<&str>) {
+    match hole.rsplit_once('|') {
+        Some((name, filter)) if is_word(filter.trim()) && !name.ends_with('|') => (name.trim(), Some(filter.trim())),
+        _ => (hole, None),
+    }
+}
+
+/// What each hole of a text holds, without its filter.
 pub(crate) fn names(text: &str) -> impl Iterator<Item = &str> {
     tokens(text).filter_map(|token| if let Token::Hole(hole) = token { Some(split(hole).0) } else { None })
+}
+
+/// Every name that may be a variable that a text uses, those within expressions too.
+pub(crate) fn variables(text: &str) -> impl Iterator<Item = &str> {
+    names(text).flat_map(|hole| {
+        let within = if is_word(hole) { vec![] } else { crate::expression::source::names(hole) };
+        std::iter::once(hole).chain(within)
+    })
 }
 
 /// Changes the text around the holes, and leaves those as they are.

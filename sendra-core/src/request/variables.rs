@@ -1,23 +1,26 @@
-//! Looks variables up, and replaces them in a request.
+//! Looks variables up, keeps new ones, and notes the secrets among them.
 
-use std::borrow::Cow;
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 
 use rand::RngExt;
 use serde_json::Value;
 
+use super::Environment;
 use super::template::{self, Token};
-use super::{Auth, Environment, Request};
-use crate::assertions::Slot;
 use crate::exchange::{MASK, Secrets, is_short, labelled_mask, split_url};
+use crate::expression::Variables;
 use crate::limits;
 use crate::text::{did_you_mean, is_address_or_id, is_no_segment, is_plain_word, json, names_secret};
+
+const BUILT_IN: [&str; 5] = ["$uuid", "$now", "$timestamp", "$random", "$random_int"];
 
 #[derive(Debug, Clone)]
 pub(crate) enum Variable {
     /// Captured, or from a JSON row: it has a type.
     Typed(Value),
+    /// From the file itself: it has a type, and is the same on each run.
+    Written(Value),
     /// Written by a person, so `| json` reads it as JSON if it can.
     Text(String),
     /// It has no value, for this reason.
@@ -28,8 +31,10 @@ pub(crate) enum Variable {
 pub(crate) struct Scope<'a> {
     environment: &'a Environment,
     secrets: &'a Secrets,
+    /// The item of a `for_each`, and what a used file is given. They outrank all else.
+    pub local: RefCell<BTreeMap<String, Variable>>,
     /// Captures and the row of data, which outrank the environment's file.
-    pub own: BTreeMap<String, Variable>,
+    pub own: RefCell<BTreeMap<String, Variable>>,
     /// The file's `variables`, and what its setups captured. Everything else outranks them.
     pub fallback: BTreeMap<String, Variable>,
     pub secret_names: Vec<String>,
@@ -49,10 +54,11 @@ pub(crate) struct Scope<'a> {
 
 impl<'a> Scope<'a> {
     pub fn new(environment: &'a Environment, secrets: &'a Secrets) -> Self {
-        let (own, fallback) = Default::default();
+        let (local, own, fallback) = Default::default();
         Self {
             environment,
             secrets,
+            local,
             own,
             fallback,
             secret_names: vec![],
@@ -75,18 +81,38 @@ impl<'a> Scope<'a> {
             || self.secret_names.iter().chain(&self.environment.secret_variables).any(|secret| secret == name)
     }
 
+    /// Keeps a captured or computed value for the rest of the file.
+    pub fn assign(&self, name: &str, value: Value) -> Result<(), String> {
+        if self.is_taken(name) {
+            return Err("the environment or --var defines this variable, and a file may not change it".into());
+        }
+        if self.is_secret(name) {
+            self.secrets.add_values_of(&value);
+            if json::is_scalar(&value) {
+                self.secrets.add(&json::text(&value));
+            }
+        }
+        if let Some(local) = self.local.borrow_mut().get_mut(name) {
+            *local = Variable::Typed(value.clone());
+        }
+        self.own.borrow_mut().insert(name.to_owned(), Variable::Typed(value));
+        Ok(())
+    }
+
     /// A captured variable that a URL needs as a path segment, and that can be none.
     pub fn unusable_capture<'t>(&self, url: &'t str) -> Option<&'t str> {
         template::tokens(url).find_map(|token| {
             let Token::Hole(hole) = token else { return None };
             let (name, Some("url")) = template::split(hole) else { return None };
-            matches!(self.own.get(name)?, Variable::Typed(value) if is_no_segment(&json::text(value))).then_some(name)
+            matches!(self.own.borrow().get(name)?, Variable::Typed(value) if is_no_segment(&json::text(value)))
+                .then_some(name)
         })
     }
 
-    fn all_names(&self) -> impl Iterator<Item = &String> {
+    fn all_names(&self) -> Vec<String> {
+        let (local, own) = (self.local.borrow(), self.own.borrow());
         let environment = self.environment.overrides.keys().chain(self.environment.variables.keys());
-        environment.chain(self.own.keys()).chain(self.fallback.keys())
+        environment.chain(local.keys()).chain(own.keys()).chain(self.fallback.keys()).cloned().collect()
     }
 
     /// Notes each secret that the environment and the command line declare, since a reply may show one that no request
@@ -94,7 +120,7 @@ impl<'a> Scope<'a> {
     pub fn note_secrets_of_environment(&self) {
         for name in self.all_names() {
             // One that has no value is reported when it is used.
-            let _ = self.fill(name);
+            let _ = self.value(&name);
         }
         for (_, value) in self.environment.dotenv.iter().filter(|(name, _)| names_secret(name)) {
             self.secrets.add(value);
@@ -108,21 +134,23 @@ impl<'a> Scope<'a> {
 
     /// The same for a file's variables and its row of data.
     pub fn note_secrets_of_file(&self) {
-        let own = self.own.keys().chain(self.fallback.keys()).filter(|name| self.is_secret(name));
-        for name in self.secret_names.iter().chain(own) {
-            let _ = self.fill(name);
+        let (local, own) = (self.local.borrow(), self.own.borrow());
+        let secret = local.keys().chain(own.keys()).chain(self.fallback.keys()).filter(|name| self.is_secret(name));
+        for name in self.secret_names.iter().chain(secret) {
+            let _ = self.value(name);
         }
     }
 
     /// The value of each secret variable, with its name. What `${NAME}` put into a longer value is called `$NAME`.
     pub fn secrets_by_value(&self) -> BTreeMap<String, String> {
-        let values: Vec<_> = self.all_names().filter_map(|name| Some((name, self.text_of(name)?))).collect();
+        let values: Vec<_> =
+            self.all_names().into_iter().filter_map(|name| Some((self.text_of(&name)?, name))).collect();
         let mut named: BTreeMap<_, _> =
             self.from_process.borrow().iter().map(|(name, value)| (value.clone(), format!("${name}"))).collect();
-        for (name, value) in values {
+        for (value, name) in values {
             let known_as = named.get(&value);
-            if known_as.map_or(self.is_secret(name), |known_as| known_as.starts_with('$')) {
-                named.insert(value, name.clone());
+            if known_as.map_or(self.is_secret(&name), |known_as| known_as.starts_with('$')) {
+                named.insert(value, name);
             }
         }
         named
@@ -132,7 +160,7 @@ impl<'a> Scope<'a> {
     pub fn text_of(&self, name: &str) -> Option<String> {
         match name.strip_prefix('$') {
             Some(of_process) => self.expand(&format!("${{{of_process}}}")).ok(),
-            None => self.fill(name).ok().map(|(value, _)| json::text(&value).into_owned()),
+            None => self.value(name).ok().map(|value| json::text(&value).into_owned()),
         }
     }
 
@@ -178,15 +206,6 @@ impl<'a> Scope<'a> {
         Ok(expanded + rest)
     }
 
-    /// The value of one of a file's own variables, in which both `${NAME}` and `{{name}}` are replaced.
-    pub fn expand_and_render(&self, text: &str) -> Result<String, String> {
-        let piece = |token| match token {
-            Token::Text(text) => self.expand(text),
-            Token::Hole(hole) => self.fill(hole).map(|(value, _)| json::text(&value).into_owned()),
-        };
-        template::tokens(text).map(piece).collect()
-    }
-
     /// A variable of the environment's file, which may use others.
     fn resolve(&self, name: &str, text: &str) -> Variable {
         let outer = self.resolving.borrow();
@@ -208,21 +227,23 @@ impl<'a> Scope<'a> {
 
     /// Fails on a script that looks as if a variable were replaced in it, and would compare with the braces.
     pub fn check_script(&self, key: &str, source: &str) -> Result<(), String> {
-        match template::names(source).find(|name| self.find(name).is_some()) {
+        match template::names(source).find(|name| self.has(name)) {
             None => Ok(()),
             Some(name) => Err(format!(
-                "{key}: variables are not replaced in scripts, so `{{{{{name}}}}}` would be those very letters; use it in a \
-             header or an assertion, or write \"{{\" + \"{{{name}}}}}\" for the letters"
+                "{key}: variables are not replaced in scripts, so `{{{{{name}}}}}` would be those very letters; write \
+             vars[\"{name}\"] for its value, or \"{{\" + \"{{{name}}}}}\" for the letters"
             )),
         }
     }
 
-    fn find(&self, name: &str) -> Option<Variable> {
+    pub fn find(&self, name: &str) -> Option<Variable> {
         let written = |text: &String| self.expand(text).map_or_else(Variable::Missing, Variable::Text);
         let base_url = self.base_url.filter(|_| name == "base_url").map(|url| Variable::Text(url.to_owned()));
         let given = || base_url.or_else(|| self.environment.overrides.get(name).map(written));
-        given()
-            .or_else(|| self.own.get(name).cloned())
+        let local = self.local.borrow().get(name).cloned();
+        local
+            .or_else(given)
+            .or_else(|| self.own.borrow().get(name).cloned())
             .or_else(|| self.environment.variables.get(name).map(|text| self.resolve(name, text)))
             .or_else(|| self.fallback.get(name).cloned())
             .or_else(|| self.built_in(name))
@@ -241,39 +262,24 @@ impl<'a> Scope<'a> {
         Some(Variable::Typed(value))
     }
 
-    /// The value of a hole, and whether its filter keeps the type.
-    fn fill(&self, hole: &str) -> Result<(Value, bool), String> {
-        let (name, filter) = if self.is_taken(hole) { (hole, None) } else { template::split(hole) };
-        let mut value = match self.find(name).ok_or_else(|| self.undefined(name))? {
-            Variable::Typed(value) => value,
-            Variable::Text(text) if filter == Some("json") => json::parse_exact(&text).unwrap_or(text.into()),
+    /// With `reads_json`, text that a person wrote is read as JSON if it can be.
+    pub(super) fn value_of(&self, name: &str, reads_json: bool) -> Result<Value, String> {
+        let value = match self.find(name).ok_or_else(|| self.undefined(name))? {
+            Variable::Typed(value) | Variable::Written(value) => value,
+            Variable::Text(text) if reads_json => json::parse_exact(&text).unwrap_or(text.into()),
             Variable::Text(text) => text.into(),
             Variable::Missing(reason) => return Err(format!("the variable `{name}` has no value: {reason}")),
         };
-        if let Some(mask) = self.is_secret(name).then(|| self.secret(&json::text(&value))).flatten() {
-            value = mask.into();
+        if !self.is_secret(name) || value.is_null() {
+            return Ok(value);
         }
-        match filter {
-            None | Some("json") => Ok((value, filter.is_some())),
-            Some("url") => match json::text(&value).as_ref() {
-                text if is_no_segment(text) => {
-                    Err(format!("the variable `{name}` is `{text}`, which as a path segment would reach another route"))
-                }
-                text => Ok((crate::text::path_segment(text).into(), false)),
-            },
-            Some("sample") => crate::schema::sample(&json::text(&value))
-                .map(|drawn| (drawn, false))
-                .ok_or_else(|| format!("the variable `{name}` is not a JSON Schema that a value can be drawn from")),
-            Some(other) => Err(format!("`{other}` is no filter; there are `json`, `sample` and `url`")),
-        }
+        self.secrets.add_values_of(&value);
+        Ok(self.secret(&json::text(&value)).map_or(value, Value::from))
     }
 
     fn undefined(&self, name: &str) -> String {
         let known = self.all_names();
-        let suggestion = did_you_mean(
-            name,
-            known.map(String::as_str).chain(["$uuid", "$now", "$timestamp", "$random", "$random_int"]),
-        );
+        let suggestion = did_you_mean(name, known.iter().map(String::as_str).chain(BUILT_IN));
         let advice = match name {
             _ if !suggestion.is_empty() => suggestion,
             "base_url" => "; give the API's address with --url".into(),
@@ -281,57 +287,23 @@ impl<'a> Scope<'a> {
         };
         format!("the variable `{name}` is not defined{advice}")
     }
+}
 
-    /// Text with its variables replaced. What is put in is not searched again.
-    pub fn render<'t>(&self, text: &'t str) -> Result<Cow<'t, str>, String> {
-        if !text.contains("{{") {
-            return Ok(text.into());
-        }
-        let piece = |token| match token {
-            Token::Text(text) => Ok(Cow::from(text)),
-            Token::Hole(hole) => self.fill(hole).map(|filled| match filled {
-                (value, false) => json::text(&value).into_owned().into(),
-                (value, true) => json::written(&value).into(),
-            }),
-        };
-        template::tokens(text).map(piece).collect::<Result<String, _>>().map(Cow::from)
+impl Variables for Scope<'_> {
+    fn value(&self, name: &str) -> Result<Value, String> {
+        self.value_of(name, false)
     }
 
-    fn render_in_place(&self, text: &mut String) -> Result<(), String> {
-        if let Cow::Owned(rendered) = self.render(text)? {
-            *text = rendered;
-        }
-        Ok(())
+    fn has(&self, name: &str) -> bool {
+        self.is_taken(name)
+            || self.own.borrow().contains_key(name)
+            || self.local.borrow().contains_key(name)
+            || self.fallback.contains_key(name)
+            || (name == "base_url" && self.base_url.is_some())
+            || BUILT_IN.contains(&name)
     }
 
-    /// A string that is one `{{name | json}}` becomes that value.
-    fn render_leaf(&self, leaf: &mut Value) -> Result<(), String> {
-        let Value::String(text) = leaf else { return Ok(()) };
-        let mut tokens = template::tokens(text);
-        match (tokens.next(), tokens.next()) {
-            (Some(Token::Hole(hole)), None) if template::split(hole).1 == Some("json") => {
-                drop(tokens);
-                *leaf = self.fill(hole)?.0;
-                Ok(())
-            }
-            _ => {
-                drop(tokens);
-                self.render_in_place(text)
-            }
-        }
-    }
-
-    pub fn render_auth(&self, auth: &mut Auth) -> Result<(), String> {
-        auth.texts().into_iter().try_for_each(|text| self.render_in_place(text))
-    }
-
-    pub fn render_request(&self, request: &mut Request) -> Result<(), String> {
-        let mut result = request.auth.as_mut().map_or(Ok(()), |auth| self.render_auth(auth));
-        let mut keep_first = |next: Result<(), String>| result = std::mem::replace(&mut result, Ok(())).and(next);
-        request.each_template(&mut |slot| match slot {
-            Slot::Text(text) => keep_first(self.render_in_place(text)),
-            Slot::Json(value) => json::each_leaf(value, &mut |leaf| keep_first(self.render_leaf(leaf))),
-        });
-        result
+    fn names(&self) -> Vec<String> {
+        self.all_names().into_iter().chain(self.base_url.map(|_| "base_url".into())).collect()
     }
 }

@@ -10,7 +10,7 @@ use super::load::Loaded;
 use super::snapshots::Proposal;
 use super::suite::Suite;
 use super::{late_secrets, snapshots};
-use crate::engine::{Sender, StepResult, Twice, publish};
+use crate::engine::{Detail, Sender, StepResult, Twice, publish};
 use crate::exchange::{Exchange, GrowingRedactor, Redactor};
 use crate::report::{Refused, RunReport, Sharding, Unjudged};
 use crate::run::Api;
@@ -136,8 +136,7 @@ impl<'a> Collector<'a> {
         if self.secrets_to_come == 0 {
             return true;
         }
-        let has_captures =
-            !batch.loaded.setups.is_empty() || batch.loaded.file.steps().any(|step| !step.capture.is_empty());
+        let has_captures = !batch.loaded.setups.is_empty() || batch.loaded.file.assigned().next().is_some();
         !self.suite.keep_replies && !batch.results.iter().any(|result| late_secrets::may_show_in(result, has_captures))
     }
 
@@ -202,12 +201,13 @@ fn mask(batch: Batch, redactors: &Redactors, suite: &Suite) -> Published {
     let mut published =
         Published { order: batch.order, file: FileReport::default(), exchanges: vec![], proposals: vec![] };
     published.file.requests.reserve_exact(batch.results.len());
+    let detail = Detail { captures: suite.show_captures, requests: suite.keep_replies, timings: suite.keep_timings };
     for mut result in batch.results {
         result.outcome.file.clone_from(&batch.loaded.name);
         result.outcome.path = batch.loaded.path.display().to_string();
         let proposal =
             redactors.stored.as_ref().and_then(|stored| snapshots::propose(&mut result, batch.loaded, stored));
-        let faults = publish(&mut result, &redactors.shown, &redactors.written, suite.show_captures);
+        let faults = publish(&mut result, &redactors.shown, &redactors.written, detail);
         if let Some(mut proposal) = proposal {
             proposal.publish(&result.outcome, &redactors.shown);
             published.proposals.push(proposal);
@@ -223,11 +223,13 @@ fn mask(batch: Batch, redactors: &Redactors, suite: &Suite) -> Published {
 /// Finds the line of each failure. The file is read again for that, and only if something in it failed.
 fn locate_failures(batch: &mut Batch) {
     let outline = std::cell::LazyCell::new(|| {
-        files::read_text(&batch.loaded.path).and_then(|source| Outline::read(&source)).unwrap_or_default()
+        files::read_text(&batch.loaded.path).and_then(|source| Outline::read(&source)).ok()
     });
     for result in batch.results.iter_mut().filter(|result| result.outcome.is_failure()) {
         let (mut path, outcome) = (batch.loaded.file.place(result.step), &mut result.outcome);
-        if let Some(failed) = outcome.assertions.results.iter().find(|assertion| !assertion.passed) {
+        if let Some(turn) = result.failed_turn {
+            path.extend(["websocket".into(), Key::Index(turn)]);
+        } else if let Some(failed) = outcome.assertions.results.iter().find(|assertion| !assertion.passed) {
             path.push("assertions".into());
             if failed.negated {
                 path.push("not".into());
@@ -235,9 +237,11 @@ fn locate_failures(batch: &mut Batch) {
             path.push(Key::Name(failed.kind.key()));
             path.extend(failed.path.clone().map(Key::Name));
         } else if let Some(failure) = outcome.capture.as_ref().and_then(|capture| capture.failures.first()) {
-            path.extend(["capture".into(), failure.variable.as_str().into()]);
+            let is_set =
+                batch.loaded.file.steps().nth(result.step).is_some_and(|step| step.set.contains_key(&failure.variable));
+            path.extend([if is_set { "set" } else { "capture" }.into(), failure.variable.as_str().into()]);
         }
-        outcome.line = Some(outline.line(&path));
+        outcome.line = outline.as_ref().map(|outline| outline.line(&path));
     }
 }
 

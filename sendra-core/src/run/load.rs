@@ -12,7 +12,7 @@ use super::unused::Mentions;
 use crate::engine::{Api, Session, bind};
 use crate::openapi::Document;
 use crate::request::data::{self, Row};
-use crate::request::{Request, RequestFile, Scope};
+use crate::request::{Request, RequestFile, Scope, flaws, used};
 use crate::text::files;
 use crate::{Error, Result, limits};
 
@@ -67,6 +67,7 @@ impl<'a> Loader<'a> {
     }
 
     pub fn load(&self, path: &Path, mut file: RequestFile, is_setup: bool) -> Result<Loaded> {
+        used::link(&mut file, path)?;
         self.mentions.add(&file);
         file.apply_defaults();
         let folder = files::folder_of(path);
@@ -75,6 +76,11 @@ impl<'a> Loader<'a> {
             return Err(Error::new("a setup runs once, so it cannot have `data`").in_file(path));
         }
         let rows = file.data.as_ref().map(|data| data::rows(&folder.join(data))).transpose()?.unwrap_or_default();
+        if let Some(row) = rows.first() {
+            let is_column = |name: &str| row.contains_key(name);
+            let errors = flaws::of_expressions(&file, &files::read_text(path).unwrap_or_default(), &is_column);
+            Error::all(errors).map_or(Ok(()), |error| Err(error.in_file(path)))?;
+        }
         let mut documents: Vec<(String, _)> = Vec::new();
         for contract in file.steps().filter_map(|step| step.contract.as_ref()).filter(|_| self.spec.is_none()) {
             let text = contract
@@ -179,7 +185,8 @@ impl<'a> Loader<'a> {
         let mut seen = HashSet::new();
         while let Some(path) = waiting.pop().filter(|_| !self.mentions.are_complete()) {
             if seen.insert(self.namer.absolute(&path))
-                && let Ok(file) = RequestFile::load(&path)
+                && let Ok(mut file) = RequestFile::load(&path)
+                && used::link(&mut file, &path).is_ok()
             {
                 self.mentions.add(&file);
                 waiting.extend(file.setup.iter().map(|setup| files::folder_of(&path).join(setup)));

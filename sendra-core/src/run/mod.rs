@@ -3,6 +3,7 @@
 mod collector;
 mod discover;
 mod event;
+mod evidence;
 mod gather;
 mod late_secrets;
 mod load;

@@ -52,9 +52,9 @@ fn dependencies(steps: &[&Request]) -> Vec<Vec<usize>> {
     let (mut captured_by, mut named) = (HashMap::new(), HashMap::new());
     let of = |(index, step): (usize, &&Request)| {
         let by_capture: Vec<usize> =
-            step.variables().iter().filter_map(|name| captured_by.get(name)).copied().collect();
+            step.used_variables().iter().filter_map(|name| captured_by.get(name)).copied().collect();
         let needs = step.needs.iter().filter_map(|name| named.get(name)).copied().chain(by_capture).collect();
-        captured_by.extend(step.capture.keys().map(|name| (name.clone(), index)));
+        captured_by.extend(step.assigned().into_iter().map(|name| (name.to_owned(), index)));
         named.extend(step.name.clone().map(|name| (name, index)));
         needs
     };

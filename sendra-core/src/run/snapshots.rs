@@ -42,7 +42,19 @@ pub(super) fn check(request_file: &Path, file: &RequestFile, suite: &Suite) -> R
 }
 
 pub(super) fn read(loaded: &Loaded, suite: &Suite) -> Result<Snapshots> {
-    if uses_snapshots(&loaded.file, suite) { read_at(&path_beside(&loaded.path)) } else { Ok(Snapshots::default()) }
+    let read = || read_at(&path_beside(&loaded.path));
+    if uses_snapshots(&loaded.file, suite) {
+        return read();
+    }
+    // A report that holds replies is for `diff`, which needs the noise that was learnt.
+    Ok(if suite.keep_replies && !suite.ignores_snapshots { read().unwrap_or_default() } else { Snapshots::default() })
+}
+
+/// The noise rules of a request's file, and those that its snapshot has learnt.
+pub(super) fn noise_of(result: &StepResult, rules: Option<&Noise>, snapshots: &Snapshots) -> Option<Box<Noise>> {
+    let learnt = snapshots.replies.get(&key_of(result)).map(|stored| &stored.noise);
+    let all = rules.into_iter().chain(learnt).fold(Noise::default(), |all, own| all.with(own));
+    (all != Noise::default()).then(|| all.into())
 }
 
 fn read_at(path: &Path) -> Result<Snapshots> {

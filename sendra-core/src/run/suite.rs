@@ -38,6 +38,8 @@ pub struct Suite {
     pub keep_replies: bool,
     /// Keeps every exchange, in [`Run::exchanges`].
     pub keep_exchanges: bool,
+    /// Reports the time of each stage of a request.
+    pub keep_timings: bool,
     /// Leaves captured values in the report.
     pub show_captures: bool,
     /// Set from outside to stop early. Teardown still runs.

@@ -13,11 +13,10 @@ use super::event::{Event, Sink};
 use super::gather::{Loads, load_all};
 use super::load::{Loaded, Loader};
 use super::suite::Suite;
-use super::{late_secrets, snapshots};
+use super::{evidence, late_secrets, snapshots};
 use crate::auth::Granted;
 use crate::drift::Snapshots;
-use crate::engine::{Api, FileRun, Session, Source, StepResult};
-use crate::exchange::{Headers, named};
+use crate::engine::{Api, FileRun, Flow, Session, Source, StepResult};
 use crate::http::Jar;
 use crate::report::{Refused, Verdict};
 use crate::request::data::Row;
@@ -25,9 +24,6 @@ use crate::request::{Request, RequestFile, Variable};
 use crate::text::files;
 use crate::workers::Workers;
 use crate::{Result, interrupt};
-
-/// The most of a failed request's reply that is kept, unless whole replies are asked for.
-const BODY_BYTES_SHOWN: usize = 4096;
 
 /// What a setup leaves to the files that use it.
 struct SetupResult {
@@ -126,6 +122,7 @@ pub(super) fn run(session: &Session, suite: &Suite, sink: &dyn Sink) -> Result<R
     run.report.notes = suite_run.notes.into_inner().into_sentences();
     for loaded in loads.all() {
         run.inputs.push(loaded.path.clone());
+        run.inputs.extend(loaded.file.used_files().into_iter().map(|used| used.path.clone()));
         run.inputs.extend(loaded.file.data.as_ref().map(|data| files::folder_of(&loaded.path).join(data)));
     }
     Ok(run)
@@ -229,7 +226,7 @@ impl<'a> SuiteRun<'a> {
             }
         }
         run.lacks_login = run.blocked_by.is_some();
-        run.scope.own.extend(row.into_iter().flatten().map(|(name, value)| (name.clone(), value.clone())));
+        run.scope.own.get_mut().extend(row.into_iter().flatten().map(|(name, value)| (name.clone(), value.clone())));
         run
     }
 
@@ -276,32 +273,33 @@ impl<'a> SuiteRun<'a> {
         // Where nothing is sent there is nothing to tear down, and a teardown that passed would look like a test.
         let sends_nothing =
             run.lacks_login || run.flaw.is_some() || file.requests.iter().all(|request| request.skip.is_some());
-        for &index in loaded.steps.iter().filter(|index| range.contains(index)) {
-            let is_teardown = index >= file.requests.len();
-            let mut result = match file.requests.get(index) {
-                Some(_) if self.is_stopped() => continue,
-                Some(request) => interrupt::watching(&self.suite.interrupted, || run.step(request, index)),
-                None if sends_nothing => continue,
-                None => run.step(&file.teardown[index - file.requests.len()], index),
-            };
+        let mut each = |run: &FileRun, mut result: StepResult| {
             result.add_suffix(suffix);
-            let rules = file.requests.get(index).and_then(|request| snapshots::rules(request, self.suite));
-            if let (Some(rules), Ok(stored)) = (rules, stored) {
-                let rules = self.session.sender.options.config.snapshot.with(&rules);
-                let rule_use = snapshots::compare(&mut result, rules, loaded, stored, run);
-                let mut notes = self.notes.lock();
-                notes.used_rules.extend(rule_use.used);
-                notes.unused_rules.extend(rule_use.unused);
+            if let Ok(stored) = stored {
+                self.compare_with_snapshot(&mut result, loaded, stored, run);
             }
             if self.suite.fail_fast && result.outcome.is_failure() {
                 self.has_failed.store(true, Relaxed);
             }
-            self.trim_reply(&mut result);
-            self.sink.event(Event::Progress { done: self.done.fetch_add(1, Relaxed) + 1, total: self.total });
+            evidence::trim(&mut result, self.suite, &self.session.sender.secrets);
             // Nothing was created, so there was nothing to clean up, and nothing to report.
-            if !is_teardown || result.outcome.verdict != Verdict::Skipped {
+            if !result.is_teardown || result.outcome.verdict != Verdict::Skipped {
                 results.push(result);
             }
+            !self.is_stopped()
+        };
+        for &index in loaded.steps.iter().filter(|index| range.contains(index)) {
+            let flow = Flow::new(run, &mut each);
+            match file.requests.get(index) {
+                Some(_) if self.is_stopped() => continue,
+                Some(request) => interrupt::watching(&self.suite.interrupted, || flow.run(request, index)),
+                None if sends_nothing => continue,
+                None => flow.run(&file.teardown[index - file.requests.len()], index),
+            }
+            self.sink.event(Event::Progress { done: self.done.fetch_add(1, Relaxed) + 1, total: self.total });
+        }
+        if range.end == ALL_STEPS.end {
+            Flow::new(run, &mut each).tear_down();
         }
         for operation in std::mem::take(&mut run.created).leftovers() {
             *self.notes.lock().leftovers.entry(operation).or_default() += 1;
@@ -309,22 +307,18 @@ impl<'a> SuiteRun<'a> {
         results
     }
 
-    /// Keeps no more of a reply than will be shown, and notes the secrets in that.
-    fn trim_reply(&self, result: &mut StepResult) {
-        let is_needed = self.suite.keep_replies || self.suite.keep_exchanges || result.pending_snapshot.is_some();
-        let is_shown = is_needed || result.outcome.verdict != Verdict::Passed || !result.judged.faults.is_empty();
-        // What is captured or printed is shown elsewhere, without the name that it came under.
-        let is_quoted = result.outcome.capture.is_some() || !result.outcome.printed.is_empty();
-        let Some(response) = result.response_mut() else { return };
-        if is_shown || is_quoted {
-            self.session.sender.secrets.add_named(named::in_response(response));
+    fn compare_with_snapshot(&self, result: &mut StepResult, loaded: &Loaded, stored: &Snapshots, run: &FileRun) {
+        let Some(request) = loaded.file.requests.get(result.step).filter(|_| !result.is_teardown) else { return };
+        let rules = snapshots::rules(request, self.suite);
+        if self.suite.keep_replies {
+            result.outcome.noise = snapshots::noise_of(result, rules.as_ref(), stored);
         }
-        if is_shown {
-            response.shrink(if is_needed { usize::MAX } else { BODY_BYTES_SHOWN });
-        } else {
-            response.shrink(0);
-            response.headers = Headers::default();
-        }
+        let Some(rules) = rules else { return };
+        let rules = self.session.sender.options.config.snapshot.with(&rules);
+        let rule_use = snapshots::compare(result, rules, loaded, stored, run);
+        let mut notes = self.notes.lock();
+        notes.used_rules.extend(rule_use.used);
+        notes.unused_rules.extend(rule_use.unused);
     }
 }
 
@@ -339,7 +333,7 @@ fn leave_to_users(run: &mut FileRun, setup: &Loaded, results: &mut [StepResult])
         None
     });
     SetupResult {
-        variables: run.scope.fallback.clone().into_iter().chain(run.scope.own.clone()).collect(),
+        variables: run.scope.fallback.clone().into_iter().chain(run.scope.own.borrow().clone()).collect(),
         secret_names: run.scope.secret_names.clone(),
         jar: run.jar.clone(),
         granted: granted.map(Arc::new).or(run.granted.clone()),

@@ -27,6 +27,16 @@ pub fn read_text(path: &Path) -> Result<String> {
     decode(&read_bytes(path, limits::FILE_BYTES)?).map_err(|error| error.in_file(path))
 }
 
+/// As [`read_text`].
+pub fn read_standard_input() -> Result<String> {
+    let mut bytes = Vec::new();
+    io::stdin().take(limits::FILE_BYTES as u64 + 1).read_to_end(&mut bytes).map_err(Error::new)?;
+    if bytes.len() > limits::FILE_BYTES {
+        return Err(format!("is larger than the limit of {} MiB", limits::FILE_BYTES >> 20).into());
+    }
+    decode(&bytes)
+}
+
 /// Bytes in UTF-8 or, with a byte-order mark, UTF-16, as text.
 pub fn decode(bytes: &[u8]) -> Result<String> {
     let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);

@@ -1,6 +1,8 @@
 //! Plumbing between bytes, text and values: files, YAML, JSON and wording.
 
+pub(crate) mod dates;
 pub mod files;
+pub(crate) mod hashes;
 pub mod json;
 pub mod long;
 mod names;
@@ -9,6 +11,7 @@ mod outline;
 pub mod reads;
 mod secret_words;
 pub mod stored;
+mod templated;
 mod values;
 mod versioned;
 pub(crate) mod xml;
@@ -21,6 +24,7 @@ pub use outline::{Key, Outline};
 pub(crate) use secret_words::{
     is_address_or_id, is_distinctive, is_plain_word, names_password, names_secret, sounds_secret,
 };
+pub use templated::Templated;
 pub use versioned::Versioned;
 
 /// Text as one segment of a path, or one name or value of a query.

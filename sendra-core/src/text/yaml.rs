@@ -76,7 +76,13 @@ pub(crate) fn repeated_keys(source: &str) -> Vec<String> {
 
 /// An error about the node at `path` of a file that parsed.
 pub(crate) fn error_at(source: &str, path: &[Key], cause: impl fmt::Display) -> Error {
-    Error::new(cause).at_line(Outline::read(source).ok().map(|outline| outline.line(path)), source)
+    let line = Outline::read(source).ok().map(|outline| outline.line(path));
+    let text = line.and_then(|line| source.lines().nth(line - 1));
+    let before = text.zip(path.last().and_then(Key::name)).and_then(|(text, key)| text.split_once(key));
+    Error {
+        column: before.map(|(before, _)| before.chars().count() as u32 + 1),
+        ..Error::new(cause).at_line(line, source)
+    }
 }
 
 /// Spares nearly every file the second reading that measures nesting and aliases.
@@ -130,7 +136,8 @@ fn explain(error: &serde_yaml::Error, source: &str) -> Error {
     {
         cause = format!("{head}expected {wanted}");
     }
-    Error::new(super::cut(&cause, 600)).at_line(line, source)
+    let column = error.location().map(|at| at.column() as u32);
+    Error { column, ..Error::new(super::cut(&cause, 600)).at_line(line, source) }
 }
 
 /// Any YAML as JSON. `STRICT` refuses a repeated key, and leaves merging to [`parse`]. `EXACT` rounds no number.
@@ -276,6 +283,15 @@ pub(crate) fn optional_json<'de, D: Deserializer<'de>>(
     deserializer: D,
 ) -> std::result::Result<Option<Value>, D::Error> {
     Ok(Option::<Json>::deserialize(deserializer)?.map(|json| json.0))
+}
+
+/// A word, or a list of them.
+#[derive(schemars::JsonSchema)]
+#[serde(untagged)]
+#[expect(dead_code, reason = "it only describes what `one_or_many` reads")]
+pub(crate) enum Words {
+    One(String),
+    Many(Vec<String>),
 }
 
 /// A list of strings, or one string alone.

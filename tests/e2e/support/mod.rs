@@ -128,6 +128,11 @@ impl Project {
         self.run_with(line, &[])
     }
 
+    /// Runs it with the server's address as `--url`.
+    pub fn run_on(&self, server: &Server, line: &str) -> Output {
+        self.run(&format!("{line} --url {}", server.url))
+    }
+
     pub fn run_with(&self, line: &str, variables: &[(&str, &str)]) -> Output {
         self.command(line).envs(variables.iter().copied()).output().unwrap().into()
     }

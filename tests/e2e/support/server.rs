@@ -35,7 +35,15 @@ impl Call {
 
 type Writer = Box<dyn FnOnce(&mut dyn Write) -> std::io::Result<()>>;
 
+pub trait Duplex: Read + Write {}
+
+impl<T: Read + Write> Duplex for T {}
+
+pub type Socket<'a> = tungstenite::WebSocket<&'a mut dyn Duplex>;
+
 pub enum Reply {
+    /// Accepts a WebSocket, and holds this conversation.
+    WebSocket(fn(&mut Socket) -> tungstenite::Result<()>),
     Whole(u16, Vec<(&'static str, String)>, Vec<u8>),
     /// Writes what it likes, then closes the connection.
     Raw(Writer),
@@ -173,6 +181,16 @@ fn serve(stream: impl Read + Write, shared: &Shared) -> Option<()> {
                     .get_mut()
                     .write_all(&[head.as_bytes(), if call.method == "HEAD" { &[] } else { &body }].concat())
                     .ok()?;
+            }
+            Reply::WebSocket(talk) => {
+                let key = tungstenite::handshake::derive_accept_key(call.header("sec-websocket-key").as_bytes());
+                let stream: &mut dyn Duplex = stream.get_mut();
+                write!(
+                    stream,
+                    "HTTP/1.1 101 X\r\nConnection: Upgrade\r\nUpgrade: websocket\r\nSec-WebSocket-Accept: {key}\r\n\r\n"
+                )
+                .ok()?;
+                return talk(&mut Socket::from_raw_socket(stream, tungstenite::protocol::Role::Server, None)).ok();
             }
             Reply::Raw(write) => return write(stream.get_mut()).ok(),
             Reply::Die => {

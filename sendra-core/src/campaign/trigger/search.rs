@@ -76,7 +76,10 @@ impl<T> Search<'_, '_, '_, T> {
         self.path();
         self.values();
         // The innermost first: a member that is needed says more than the object around it.
-        for ((root, path), _) in needed.into_iter().rev().filter(|(_, miss)| *miss == Miss::Accepted) {
+        // A body without a member may just be invalid. A parameter that is optional is needed even if all else is refused.
+        let is_telling = |root, miss| miss == Miss::Accepted || (root != Root::Body && self.conditions.is_empty());
+        let needed: Vec<_> = needed.into_iter().rev().filter(|((root, _), miss)| is_telling(*root, *miss)).collect();
+        for ((root, path), _) in needed {
             let place = place_of(self.document, &self.reducer.best, root, &path);
             if place != "body" && !self.conditions.iter().any(|condition| is_within(&condition.place, &place)) {
                 self.conditions.push(Condition::new(&place, Fact::Given, &Value::Null));

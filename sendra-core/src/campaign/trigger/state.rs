@@ -27,7 +27,10 @@ pub(in crate::campaign) fn after_earlier_requests(document: &Document, draft: &D
     let (own, other) = (document.conduct(draft.operation), document.conduct(earlier.draft.operation));
     let kind_of = |operation: usize| a(document.resource(operation).kinds.first().map_or("resource", String::as_str));
     let (own_kind, other_kind) = (kind_of(draft.operation), kind_of(earlier.draft.operation));
-    let words = if own.removes && (earlier.created || other.impact == Impact::Adds) && own_kind != other_kind {
+    let words = if own.removes
+        && (earlier.created || earlier.status == 201 || other.impact == Impact::Adds)
+        && own_kind != other_kind
+    {
         format!("deleting {own_kind} that still has {other_kind}")
     } else if other.removes {
         format!("{other_kind} that has been deleted")

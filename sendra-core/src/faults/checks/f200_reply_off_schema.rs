@@ -1,10 +1,12 @@
 //! F200: a reply's body or declared headers depart from the document. `format` is never checked.
 
 use crate::exchange::Response;
+use crate::exchange::events::{self, Splitter};
 use crate::exchange::media::{self, Syntax};
 use crate::faults::{Evidence, Finding, Kind, Scope, Severity, Subject};
-use crate::openapi::{Reply, closest_media};
+use crate::openapi::{Media, Reply, closest_media};
 use crate::schema::{Direction, Mode, Types};
+use serde_json::Value;
 
 pub(super) const KIND: Kind = Kind {
     code: 200,
@@ -32,8 +34,15 @@ fn check(subject: &Subject) -> Option<Finding> {
 
 fn body(subject: &Subject, reply: &Reply, response: &Response) -> Option<Finding> {
     let content_type = response.headers.get("content-type").unwrap_or_default();
-    let declared = if reply.content.is_empty() { None } else { closest_media(&reply.content, content_type)?.1.schema };
-    let Some(schema) = declared else { return Some(Finding::Unjudged("noShapeDeclared")) };
+    let declared = if reply.content.is_empty() { None } else { Some(closest_media(&reply.content, content_type)?.1) };
+    let is_stream =
+        response.is_event_list || media::is_event_stream(content_type) || media::is_json_lines(content_type);
+    if let Some(declared) = declared.filter(|_| is_stream) {
+        return first_events(subject, declared, response, content_type);
+    }
+    let Some(schema) = declared.and_then(|media| media.schema) else {
+        return Some(Finding::Unjudged("noShapeDeclared"));
+    };
     let schemas = &subject.document.schemas;
     if schemas.is_file(schema) {
         return None;
@@ -75,6 +84,58 @@ fn body(subject: &Subject, reply: &Reply, response: &Response) -> Option<Finding
         summary: format!("the body of the {status} reply is not what the document describes"),
         details,
         acceptance: None,
+    })
+}
+
+/// Before OpenAPI 3.2 a stream has only `schema`, by which documents mean the list of events, one event, or its data.
+fn first_events(subject: &Subject, declared: &Media, response: &Response, content_type: &str) -> Option<Finding> {
+    const MAX_EVENTS: usize = 20;
+    let schemas = &subject.document.schemas;
+    let is_text = |schema| schemas.is_file(schema) || schemas.declared_types(schema) == Types::STRING;
+    let older = declared.schema.filter(|schema| declared.item_schema.is_none() && !is_text(*schema));
+    let older =
+        older.map(|schema| if schemas.declared_types(schema) == Types::ARRAY { schemas.item(schema) } else { schema });
+    let Some(schema) = declared.item_schema.or(older) else { return Some(Finding::Unjudged("noShapeDeclared")) };
+    let events: Vec<_> = match response.json() {
+        Ok(Value::Array(events)) if response.is_event_list => events.iter().take(MAX_EVENTS).cloned().collect(),
+        // A sample may end within a line, so only whole ones count.
+        _ => Splitter::new(content_type)
+            .feed(response.body())
+            .iter()
+            .take(MAX_EVENTS)
+            .map(events::Event::to_json)
+            .collect(),
+    };
+    if events.is_empty() || schemas.is_unreachable(schema) {
+        return Some(Finding::Unjudged(if events.is_empty() { "cutShort" } else { "shapeUnusable" }));
+    }
+    let breaches = |schema, value: &Value| {
+        let found = schemas.check(
+            schema,
+            &crate::text::long::rounded(value),
+            Mode { explain: true, ..Mode::new(Direction::Response) },
+        );
+        Some((schema, found.breaches)).filter(|(_, breaches)| !breaches.is_empty())
+    };
+    events.iter().zip(1..).find_map(|(event, number)| {
+        let data = &event["data"];
+        let with_data = |data: Value| {
+            let members = [("event", event["event"].clone()), ("id", event["id"].clone()), ("data", data)];
+            members.into_iter().filter(|(_, value)| !value.is_null()).collect::<Value>()
+        };
+        let as_sent = || breaches(schema, &with_data(crate::text::json::text(data).into()));
+        let (schema, breaches) = match (media::is_event_stream(content_type), older) {
+            (false, _) => breaches(schema, data)?,
+            (true, None) => as_sent().or_else(|| breaches(declared.data_schema?, data))?,
+            (true, Some(_)) => as_sent().and(breaches(schema, &with_data(data.clone()))).and(breaches(schema, data))?,
+        };
+        let (path, rule, _) = breaches.first()?;
+        Some(Finding::Fault {
+            cause: format!("{} event {} {}", response.status, schemas.general_path(schema, path), rule.keyword()),
+            summary: format!("event {number} of the {} reply is not what the document describes", response.status),
+            details: breaches.iter().map(|(path, _, why)| format!("{path}: {why}")).collect(),
+            acceptance: None,
+        })
     })
 }
 
