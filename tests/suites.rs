@@ -249,5 +249,7 @@ fn the_conformance_cases_pass() {
         ("query.yaml", 0),
         ("query.yaml", 1),
     ];
-    assert_eq!((&differing[..], lines.last()), (&on_purpose[..], Some(&"56 passed, 6 failed")), "{text}");
+    // And in `capture-failures.yaml`, an object and a list can now be captured.
+    assert!(text.contains(r#"got      {"total": 8, "passed": 0, "failed": 6, "without_assertions": 2,"#), "{text}");
+    assert_eq!((&differing[..], lines.last()), (&on_purpose[..], Some(&"55 passed, 7 failed")), "{text}");
 }

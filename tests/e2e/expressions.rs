@@ -84,3 +84,42 @@ fn a_column_may_look_like_a_broken_expression() {
     project.run_on(&server, "test a.yaml").exits(1).says("cannot be read");
     assert_eq!(server.lines(), ["GET /5"]);
 }
+
+#[test]
+fn what_a_script_set_before_it_threw_is_masked_and_torn_down() {
+    let file = "
+secret_variables: code
+requests:
+  - {name: make, method: POST, url: '{{base_url}}/', post_request: 'vars.code = json.code; vars.id = json.id; throw 1'}
+teardown:
+  - {name: delete, method: DELETE, url: '{{base_url}}/{{id}}'}
+";
+    let server = Server::start(|_| Reply::json(200, json!({"id": 5, "code": "zq81Xw77Lmn0Pq"})));
+    let project = Project::with(&[("a.yaml", file)]);
+    assert!(!project.run_on(&server, "test a.yaml").exits(4).stdout.contains("zq81"));
+    assert_eq!(server.lines(), ["POST /", "DELETE /5"]);
+    project.run_on(&server, "run a.yaml --dry-run").exits(0).says("/CAPTURED-id");
+    for (script, code) in [("jsn.id == 5", 4), ("json.id == 5", 0)] {
+        project.write("a.yaml", format!("{{method: GET, url: '{{{{base_url}}}}', post_request: {script}}}"));
+        project.run_on(&server, "test a.yaml --fail-on high").exits(code);
+    }
+    project.write("a.yaml", "{method: GET, url: '{{base_url}}', post_request: status == 500}");
+    project.run_on(&server, "test a.yaml").exits(4);
+}
+
+#[test]
+fn only_teardown_uses_a_value_that_was_not_captured_anew() {
+    let file = "
+requests:
+  - {name: a, method: POST, url: '{{base_url}}/a', capture: {id: $.id}}
+  - {name: maybe, when: false, method: POST, url: '{{base_url}}/a', capture: {id: $.id}}
+  - {name: read, method: GET, url: '{{base_url}}/{{id}}'}
+  - {name: b, method: POST, url: '{{base_url}}/b', capture: {id: $.none}}
+  - {name: change b, method: PUT, url: '{{base_url}}/{{id}}'}
+teardown:
+  - {name: delete, method: DELETE, url: '{{base_url}}/{{id}}'}
+";
+    let server = Server::start(|_| Reply::json(200, json!({"id": 5})));
+    Project::with(&[("a.yaml", file)]).run_on(&server, "test a.yaml").exits(1).says("`b` did not capture it");
+    assert_eq!(server.lines(), ["POST /a", "GET /5", "POST /b", "DELETE /5"]);
+}

@@ -28,15 +28,18 @@ macro_rules! examples {
     };
 }
 
-const EXAMPLES: [(&str, &str); 8] = examples!(
+const EXAMPLES: [(&str, &str); 11] = examples!(
     "about.yaml",
     "book-lifecycle.yaml",
     "books.yaml",
     "genres.csv",
     "genres.yaml",
     "health.yaml",
+    "live.yaml",
     "login.yaml",
-    "profile.yaml"
+    "new-book.yaml",
+    "profile.yaml",
+    "reviews.yaml"
 );
 
 /// Runs a command line, as `main` would.

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use super::{DOCUMENT, Edition};
 
 const GENRES: [&str; 3] = ["fiction", "history", "poetry"];
+const EVENTS: &str = "data: {\"state\": \"queued\"}\n\nevent: ping\ndata: \n\ndata: {\"state\": \"done\"}\n\n";
 const TOKEN: &str = "demo-token-7f3a9c";
 const JSON: &str = "application/json";
 
@@ -68,6 +69,7 @@ impl Library {
         let body = call.body.as_ref().unwrap_or(&Value::Null);
         match (call.method, &segments[..]) {
             ("GET", ["openapi.yaml"]) => (200, "application/yaml", DOCUMENT.into()),
+            ("GET", ["events"]) => (200, "text/event-stream", EVENTS.into()),
             ("GET", ["health"]) => {
                 reply(200, &if is_next { json!({"status": "ok", "region": "eu"}) } else { json!({"status": "ok"}) })
             }

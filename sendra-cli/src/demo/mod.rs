@@ -1,5 +1,6 @@
 //! The demo API: a small library with planted bugs, served on loopback.
 
+mod chat;
 mod edition;
 mod library;
 
@@ -32,7 +33,8 @@ pub fn serve(edition: Edition, port: u16) -> io::Result<String> {
                 let service = hyper::service::service_fn(move |request| answer(request, library.clone()));
                 tokio::spawn(
                     hyper::server::conn::http1::Builder::new()
-                        .serve_connection(hyper_util::rt::TokioIo::new(stream), service),
+                        .serve_connection(hyper_util::rt::TokioIo::new(stream), service)
+                        .with_upgrades(),
                 );
             }
         });
@@ -44,6 +46,9 @@ async fn answer(
     request: Request<Incoming>,
     library: Arc<Mutex<Library>>,
 ) -> Result<Response<Full<Bytes>>, hyper::http::Error> {
+    if chat::is_asked_for(&request) {
+        return chat::accept(request);
+    }
     let (head, body) = request.into_parts();
     let body = Limited::new(body, 1 << 20).collect().await.map(http_body_util::Collected::to_bytes).unwrap_or_default();
     let header = |name| head.headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default();

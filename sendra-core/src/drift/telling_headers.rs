@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use crate::exchange::Headers;
 
 /// Those that follow from the body, the connection or the moment.
-pub(super) const SILENT: [&str; 27] = [
+pub(super) const SILENT: [&str; 28] = [
     "content-length",
     "content-encoding",
     "content-md5",
@@ -15,6 +15,7 @@ pub(super) const SILENT: [&str; 27] = [
     "connection",
     "keep-alive",
     "date",
+    "sec-websocket-accept",
     "age",
     "expires",
     "etag",

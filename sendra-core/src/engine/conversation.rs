@@ -78,7 +78,7 @@ impl Conversation<'_> {
                 self.remarks.checks.push((result, format!("in turn {number}, {as_written}")));
             }
         }
-        self.keeper.keep(&receive.capture, &receive.set, Some(&message), &mut self.remarks.captured);
+        self.keeper.keep(&receive.capture, &receive.set, &message, &mut self.remarks.captured);
         Ok(())
     }
 

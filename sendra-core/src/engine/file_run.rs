@@ -17,9 +17,9 @@ use crate::auth::Granted;
 use crate::exchange::{Exchange, Headers, MASK, Response, is_safe_method, named};
 use crate::faults::Past;
 use crate::http::Jar;
-use crate::report::{Captured, ScriptResult};
+use crate::report::{Captured, ScriptResult, Verdict};
 use crate::request::script::Script;
-use crate::request::{Meant, Request, RequestFile, Scope, Variable};
+use crate::request::{Meant, Request, RequestFile, Scope, Used, Variable};
 use crate::text::{did_you_mean, json};
 
 /// Which requests are sent twice.
@@ -184,14 +184,24 @@ impl<'a> FileRun<'a> {
         Keeper { scope, secrets, step, is_generated: request.is_generated(), is_dry_run: self.is_dry_run() }
     }
 
-    /// Leaves each variable of a step that got no reply with the reason why it has no value.
-    pub(super) fn leave_without_values(&self, written: &Request, step: &str) -> Captured {
-        let (keeper, mut captured) = (self.keeper(written, step), Captured::default());
-        keeper.keep(&written.capture, &written.set, None, &mut captured);
-        for receive in written.receives() {
-            keeper.keep(&receive.capture, &receive.set, None, &mut captured);
+    /// Leaves each variable that a step did not come to with the reason why it has no value.
+    pub(super) fn leave_without_values(&self, written: &Request, result: &StepResult) {
+        let keeper = self.keeper(written, &result.outcome.name);
+        let is_answered = result.exchange.is_some() && result.outcome.error.is_none();
+        let is_skipped = result.outcome.verdict == Verdict::Skipped;
+        let cause = match &result.exchange {
+            _ if is_skipped => "it was skipped",
+            _ if is_answered => "it ended before that",
+            Some(_) => "it got no reply",
+            None => "it was not sent",
+        };
+        for name in written.assigned() {
+            keeper.leave(name, cause);
         }
-        captured
+        let used = written.used_files().into_iter().flat_map(Used::steps);
+        for name in used.chain([written]).filter(|_| !is_skipped && !is_answered).flat_map(|step| step.capture.keys()) {
+            keeper.outdate(name, cause);
+        }
     }
 
     /// Sends one request that nothing stands in the way of.
@@ -210,9 +220,12 @@ impl<'a> FileRun<'a> {
             stopped.end(written, &mut result);
         }
         result.outcome.printed = crate::expression::take_printed();
-        if result.outcome.capture.is_none() {
-            let captured = self.leave_without_values(written, &result.outcome.name);
-            result.outcome.capture = Some(captured).filter(|captured| result.unsent.is_some() && !captured.is_empty());
+        self.leave_without_values(written, &result);
+        if result.unsent.is_some() {
+            let values =
+                written.assigned().into_iter().map(|name| (name.to_owned(), format!("CAPTURED-{name}"))).collect();
+            result.outcome.capture =
+                Some(Captured { values, failures: vec![] }).filter(|captured| !captured.is_empty());
         }
         self.note_for_later_steps(written, &mut result);
         result.settle();
@@ -358,20 +371,19 @@ impl<'a> FileRun<'a> {
         }
         if let Some(response) = exchange.response().filter(|_| result.outcome.error.is_none()) {
             let mut captured = result.outcome.capture.take().unwrap_or_default();
-            self.keeper(written, &result.outcome.name).keep(
-                &request.capture,
-                &written.set,
-                Some(response),
-                &mut captured,
-            );
+            self.keeper(written, &result.outcome.name).keep(&request.capture, &written.set, response, &mut captured);
             result.outcome.capture = Some(captured).filter(|captured| !captured.is_empty());
-            result.outcome.post_request = after
-                .map(|script| script.after(response, &self.scope).err())
-                .map(|failure| ScriptResult { passed: failure.is_none(), failure });
+            if let Some(script) = after {
+                let failure = script.after(response, &self.scope).err();
+                result.has_mistake |= failure.as_ref().is_some_and(|failure| failure.is_mistake);
+                result.outcome.post_request =
+                    Some(ScriptResult { passed: failure.is_none(), failure: failure.map(|failure| failure.cause) });
+            }
             if let Some((as_written, path)) = written.save_body.as_deref().zip(request.save_body.as_deref())
                 && let Err(cause) = save_body::save(response, self.folder, [as_written, path], &self.scope)
             {
                 result.outcome.failures.push(format!("save_body: {cause}"));
+                result.has_mistake = true;
             }
 
             // A login's reply may hold more than was captured, such as a refresh token.

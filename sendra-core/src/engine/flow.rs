@@ -60,12 +60,16 @@ impl<'r, 'a> Flow<'r, 'a> {
     /// Runs the step of this index.
     pub fn run(mut self, written: &'a Request, index: usize) {
         let is_teardown = index >= self.run.source.file.requests.len();
+        if is_teardown {
+            self.run.scope.outdated.take();
+        }
         self.run.begin(written);
         self.step(written, &Place { index, is_teardown, ..Place::default() });
     }
 
     /// Runs the teardowns of the files that were used, the last first.
     pub fn tear_down(mut self) {
+        self.run.scope.outdated.take();
         while let Some(Deferred { used, variables, succeeded, place }) = self.run.deferred.pop() {
             self.run.succeeded = succeeded;
             self.run.folder = files::folder_of(&used.path);
@@ -99,7 +103,7 @@ impl<'r, 'a> Flow<'r, 'a> {
         let mut result = StepResult::new(written, place.index);
         (result.outcome.name, result.outcome.label) = self.titles(written, place, turn, &written.label());
         end(&mut result);
-        self.run.leave_without_values(written, &result.outcome.name);
+        self.run.leave_without_values(written, &result);
         result.settle();
         self.emit(result, place)
     }
@@ -121,9 +125,7 @@ impl<'r, 'a> Flow<'r, 'a> {
             Ok(Value::Array(items)) if items.len() <= limits::LOOP_ITEMS => Ok(items),
             _ if self.run.is_dry_run() => Ok(vec![format!("EACH-{name}").into()]),
             Ok(Value::Array(_)) => Err(format!("`for_each` has more items than the limit of {}", limits::LOOP_ITEMS)),
-            Ok(other) => {
-                Err(format!("`for_each` needs a list, and got the {} {}", json::type_name(&other), json::brief(&other)))
-            }
+            Ok(other) => Err(format!("`for_each` needs a list, and got {}", json::brief(&other))),
             Err(failure) => Err(fault_in("for_each", &failure)),
         };
         let items = match items {
@@ -249,7 +251,8 @@ impl<'r, 'a> Flow<'r, 'a> {
         let outer = self.run.scope.local.borrow().clone();
         if let Err(cause) = self.give_variables(written, used) {
             self.run.scope.local.replace(outer);
-            return result.withhold(format!("`with`: {cause}"));
+            result.withhold(format!("`with`: {cause}"));
+            return self.run.leave_without_values(written, result);
         }
         let outer_folder = std::mem::replace(&mut self.run.folder, files::folder_of(&used.path));
         let outer_succeeded = std::mem::take(&mut self.run.succeeded);
@@ -261,13 +264,12 @@ impl<'r, 'a> Flow<'r, 'a> {
         self.run.succeeded.extend(written.name.as_deref().filter(|_| holds));
         self.run.folder = outer_folder;
         // While the used file's variables can still be seen.
-        let (context, mut captured) = (Context::new(&self.run.scope, None), Captured::default());
-        self.run.keeper(written, &result.outcome.name).set(
-            &written.set,
-            (holds && !self.run.is_dry_run()).then_some(&context),
-            &mut captured,
-        );
-        drop(context);
+        let (keeper, mut captured) = (self.run.keeper(written, &result.outcome.name), Captured::default());
+        if holds && !self.run.is_dry_run() {
+            keeper.set(&written.set, &Context::new(&self.run.scope, None), &mut captured);
+        } else {
+            written.set.keys().for_each(|name| keeper.leave(name, "one of its steps failed"));
+        }
         let mut variables = self.run.scope.local.replace(outer);
         if !used.teardown.is_empty() {
             let own = self.run.scope.own.borrow();

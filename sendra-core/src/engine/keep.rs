@@ -24,25 +24,50 @@ pub(super) struct Keeper<'a> {
 }
 
 impl Keeper<'_> {
-    /// Without a reply, each variable is left with the reason why it has no value.
+    /// Leaves a variable that has no value with the reason. A dry run gives it one that stands for any.
+    pub fn leave(&self, name: &str, cause: &str) {
+        if self.scope.is_taken(name) {
+            return;
+        }
+        let mut own = self.scope.own.borrow_mut();
+        if self.is_dry_run {
+            own.insert(name.to_owned(), Variable::Typed(format!("CAPTURED-{name}").into()));
+        } else if !self.scope.fallback.contains_key(name) {
+            own.entry(name.to_owned()).or_insert(Variable::Missing(self.reason(cause)));
+        }
+    }
+
+    /// What an earlier step captured under this name is not what later ones mean by it.
+    pub fn outdate(&self, name: &str, cause: &str) {
+        if !self.is_dry_run
+            && !self.scope.is_taken(name)
+            && matches!(self.scope.own.borrow().get(name), Some(Variable::Typed(_)))
+        {
+            self.scope.outdated.borrow_mut().insert(name.to_owned(), self.reason(cause));
+        }
+    }
+
+    fn reason(&self, cause: &str) -> String {
+        format!("`{}` did not capture it ({cause})", self.step)
+    }
+
     pub fn keep(
         &self,
         captures: &BTreeMap<String, Capture>,
         set: &IndexMap<String, Value>,
-        reply: Option<&Response>,
+        reply: &Response,
         captured: &mut Captured,
     ) {
         for (name, capture) in captures {
-            let taken = reply.map(|reply| self.capture(name, capture, reply));
+            let taken = self.capture(name, capture, reply).inspect_err(|failure| self.outdate(name, &failure.cause));
             self.store(name, taken, || capture.source(), captured);
         }
-        self.set(set, reply.map(|reply| Context::new(self.scope, Some(reply))).as_ref(), captured);
+        self.set(set, &Context::new(self.scope, Some(reply)), captured);
     }
 
-    pub fn set(&self, set: &IndexMap<String, Value>, context: Option<&Context>, captured: &mut Captured) {
+    pub fn set(&self, set: &IndexMap<String, Value>, context: &Context, captured: &mut Captured) {
         for (name, written) in set {
-            let value = context.map(|context| self.scope.evaluate(written, context));
-            self.store(name, value, || json::text(written).into_owned(), captured);
+            self.store(name, self.scope.evaluate(written, context), || json::text(written).into_owned(), captured);
         }
     }
 
@@ -58,31 +83,20 @@ impl Keeper<'_> {
     fn store(
         &self,
         name: &str,
-        found: Option<Result<Value, Failure>>,
+        found: Result<Value, Failure>,
         source: impl FnOnce() -> String,
         captured: &mut Captured,
     ) {
-        let stored = match found {
-            None if self.is_dry_run && !self.scope.is_taken(name) => {
-                let stand_in = format!("CAPTURED-{name}");
-                self.scope.own.borrow_mut().insert(name.to_owned(), Variable::Typed(stand_in.as_str().into()));
-                Ok(stand_in)
-            }
-            None if !self.is_dry_run => Err("it got no reply".to_owned().into()),
-            found => found.unwrap_or(Ok(Value::Null)).and_then(|value| {
-                let text = Some(json::text(&value).into_owned())
-                    .filter(|text| json::is_scalar(&value) || text.len() <= MAX_REPORTED_BYTES);
-                let text = text.unwrap_or_else(|| format!("(a large {})", json::type_name(&value)));
-                self.scope.assign(name, value).map(|()| text).map_err(Failure::mistake)
-            }),
-        };
+        let stored = found.and_then(|value| {
+            let text = Some(json::text(&value).into_owned())
+                .filter(|text| json::is_scalar(&value) || text.len() <= MAX_REPORTED_BYTES);
+            let text = text.unwrap_or_else(|| format!("(a large {})", json::type_name(&value)));
+            self.scope.assign(name, value).map(|()| text).map_err(Failure::mistake)
+        });
         match stored {
             Ok(text) => drop(captured.values.insert(name.to_owned(), text)),
             Err(Failure { cause, is_mistake }) => {
-                if !self.scope.is_taken(name) && !self.scope.fallback.contains_key(name) {
-                    let reason = format!("`{}` did not capture it ({cause})", self.step);
-                    self.scope.own.borrow_mut().entry(name.to_owned()).or_insert(Variable::Missing(reason));
-                }
+                self.leave(name, &cause);
                 captured.failures.push(CaptureFailure {
                     variable: name.to_owned(),
                     path: source(),

@@ -42,6 +42,17 @@ fn sum(context: rhai::NativeCallContext, items: Array) -> Result<Dynamic, Thrown
     items.into_iter().try_fold(Dynamic::from(0_i64), |sum, item| context.call_native_fn("+", (sum, item)))
 }
 
+/// Rhai looks at the size of a result only once it is made.
+fn regex_replace(text: &str, source: &str, with: &str) -> Result<String, Thrown> {
+    let pattern = pattern(source).map_err(mistake)?;
+    let added = pattern.find_iter(text).count().saturating_mul(with.len());
+    let repeated = with.matches('$').count().saturating_sub(1).saturating_mul(text.len());
+    if added.saturating_add(repeated) > crate::limits::SCRIPT_BYTES + text.len() {
+        return Err("the text would be longer than the limit".into());
+    }
+    Ok(pattern.replace_all(text, with).into_owned())
+}
+
 pub(super) fn register(engine: &mut Engine) {
     engine
         .register_fn("matches", |text: &str, source: &str| {
@@ -51,9 +62,7 @@ pub(super) fn register(engine: &mut Engine) {
             find_all(text, source).map(|all| all.into_iter().next().unwrap_or_default())
         })
         .register_fn("regex_find_all", find_all)
-        .register_fn("regex_replace", |text: &str, source: &str, with: &str| {
-            pattern(source).map(|found| found.replace_all(text, with).into_owned()).map_err(mistake)
-        })
+        .register_fn("regex_replace", regex_replace)
         .register_fn("jsonpath", |value: Dynamic, source: &str| {
             let (path, value) = (path(source).map_err(mistake)?, to_json(&value)?);
             Ok::<Array, Thrown>(path.query(&value).into_iter().map(to_rhai).collect())
@@ -67,6 +76,10 @@ pub(super) fn register(engine: &mut Engine) {
                 .map_err(|error| Thrown::from(format!("not JSON: {error}")))
         })
         .register_fn("to_json", |value: Dynamic| Ok::<_, Thrown>(json::written(&to_json(&value)?)))
+        .register_fn("trimmed", |text: &str| text.trim().to_owned())
+        .register_fn("replaced", |text: &str, old: &str, new: &str| {
+            regex_replace(text, &regex::escape(old), &new.replace('$', "$$"))
+        })
         .register_fn("sorted", sorted)
         .register_fn("reversed", |items: Array| items.into_iter().rev().collect::<Array>())
         .register_fn("unique", unique)

@@ -17,7 +17,7 @@ use crate::text::json::{brief, type_name};
 const FUNCTIONS: &str = "now date from_unix unix format_date days hours minutes seconds milliseconds int float text uuid \
     base64_encode base64_decode base64url_encode base64url_decode hex_encode hex_decode url_encode url_decode url_query \
     md5 sha1 sha256 sha512 hmac_md5 hmac_sha1 hmac_sha256 hmac_sha512 jwt_header jwt_claims jwt_sign matches regex_find \
-    regex_find_all regex_replace jsonpath xpath from_json to_json sorted reversed unique sum fake_name fake_first_name \
+    regex_find_all regex_replace jsonpath xpath from_json to_json trimmed replaced sorted reversed unique sum fake_name fake_first_name \
     fake_last_name fake_email fake_phone fake_address len contains starts_with ends_with map filter all some";
 
 /// The variables of a file.
@@ -26,6 +26,7 @@ pub(crate) trait Variables {
     fn value(&self, name: &str) -> Result<Value, String>;
     fn has(&self, name: &str) -> bool;
     fn names(&self) -> Vec<String>;
+    fn is_secret(&self, name: &str) -> bool;
 }
 
 pub(crate) struct NoVariables;
@@ -41,6 +42,10 @@ impl Variables for NoVariables {
 
     fn names(&self) -> Vec<String> {
         vec![]
+    }
+
+    fn is_secret(&self, _: &str) -> bool {
+        false
     }
 }
 
@@ -108,13 +113,14 @@ impl<'a> Context<'a> {
         self
     }
 
-    /// Runs `ast` with the values that `source` names, and `own`, which it may change. Also gives what it has set in `vars`.
+    /// Runs `ast` with the values that `source` names, and `own`, which it may change. Also gives what it has set in `vars`,
+    /// even if it then failed.
     pub fn run(
         &self,
         source: &str,
         ast: &AST,
         own: Option<(&str, &mut Dynamic)>,
-    ) -> Result<(Dynamic, Vec<(String, Value)>), Failure> {
+    ) -> (Result<Dynamic, Failure>, Vec<(String, Value)>) {
         let (mut scope, names) = (self.converted.borrow_mut(), source::names(source));
         let mut is_strict = own.is_none();
         for name in &names {
@@ -160,15 +166,34 @@ impl<'a> Context<'a> {
         scope.rewind(vars_at + 1);
         let after = scope.remove::<Dynamic>("vars").filter(|_| uses_all);
         scope.rewind(kept);
-        let value = result.map_err(|error| self.explain(&error, source))?;
-        let Some(Value::Object(after)) = after.as_ref().map(to_json).transpose()? else { return Ok((value, vec![])) };
-        Ok((
-            value,
-            after
-                .into_iter()
-                .filter(|(name, value)| before.get(name).is_none_or(|old| !crate::text::json::equal(old, value)))
-                .collect(),
-        ))
+        let result = result.map_err(|error| self.explain(&error, source));
+        let is_changed =
+            |(name, value): &(String, Value)| before.get(name).is_none_or(|old| !crate::text::json::equal(old, value));
+        match after.as_ref().map(to_json) {
+            Some(Ok(Value::Object(after))) => (result, after.into_iter().filter(is_changed).collect()),
+            Some(Err(cause)) => (result.and(Err(Failure::mistake(format!("vars: {cause}")))), vec![]),
+            _ => (result, vec![]),
+        }
+    }
+
+    fn undefined(&self, name: &str, source: &str) -> Failure {
+        let Err(cause) = self.variables.value(name) else {
+            return Failure::mistake(format!("`{name}` is not known here"));
+        };
+        // An earlier step has failed to give it, which is no mistake of this one.
+        if self.variables.has(name) {
+            return cause.into();
+        }
+        Failure::mistake(match name {
+            "event" => "`event` is known only in `stream.until`; a reply or a message is `json`".into(),
+            "json" | "body" | "status" | "headers" => format!(
+                "there is no reply yet to give `{name}`; use `event` in `stream.until`, and elsewhere a variable from `set`"
+            ),
+            _ if source.trim() == name && !cause.ends_with('?') => {
+                format!("the variable `{name}` is not defined; as text it is written '\"{name}\"'")
+            }
+            _ => cause,
+        })
     }
 
     fn explain(&self, error: &EvalAltResult, source: &str) -> Failure {
@@ -179,7 +204,7 @@ impl<'a> Context<'a> {
             },
             EvalAltResult::ErrorVariableNotFound(name, _) => match self.reply.and_then(|reply| part_of(reply, name)) {
                 Some(Err(cause)) => cause.into(),
-                _ => Failure::mistake(self.variables.value(name).err().unwrap_or_else(|| error.to_string())),
+                _ => self.undefined(name, source),
             },
             EvalAltResult::ErrorFunctionNotFound(signature, _) => {
                 let (name, types) = signature.split_once(" (").unwrap_or((signature, ""));
@@ -200,7 +225,16 @@ impl<'a> Context<'a> {
             EvalAltResult::ErrorAssignmentToConstant(name, _) => {
                 Failure::mistake(format!("`{name}` cannot be changed; compare with ==, or in a script set vars.{name}"))
             }
-            EvalAltResult::ErrorTerminated(..) if interrupt::is_set() => "the run was interrupted".to_owned().into(),
+            EvalAltResult::ErrorDotExpr(cause, _) if cause.contains("'length'") && !cause.contains("'()'") => {
+                Failure::mistake("the length is `len()`".into())
+            }
+            EvalAltResult::ErrorNonPureMethodCallOnConstant(name, _) => {
+                Failure::mistake(format!("`{name}` changes a value in place; copy the value with `let` first"))
+            }
+            EvalAltResult::ErrorDataRace(..) => {
+    Failure::mistake("a function uses the very value that it is called on; copy what it needs with `let` first".into())
+}
+EvalAltResult::ErrorTerminated(..) if interrupt::is_set() => "the run was interrupted".to_owned().into(),
             EvalAltResult::ErrorTerminated(..) => engine::too_slow().into(),
             _ if source.contains('\n') => error.to_string().into(),
             other => other.to_string().split(" (line ").next().unwrap_or_default().replace("type '()'", "null").into(),
@@ -209,7 +243,7 @@ impl<'a> Context<'a> {
 
     fn dynamic(&self, source: &str) -> Result<Dynamic, Failure> {
         let ast = engine::compile(source).map_err(|error| Failure::mistake(error.0.to_string()))?;
-        Ok(self.run(source, &ast, None)?.0)
+        self.run(source, &ast, None).0
     }
 
     pub fn value(&self, source: &str) -> Result<Value, Failure> {
@@ -220,15 +254,21 @@ impl<'a> Context<'a> {
         match self.value(source)? {
             Value::Bool(holds) => Ok(holds),
             Value::Null => Err("it gives null, and must give true or false".to_owned().into()),
-            other => {
-                Err(format!("it gives the {} {}, and must give true or false", type_name(&other), brief(&other)).into())
-            }
+            other => Err(Failure::mistake(format!(
+                "it gives the {} {}, and must give true or false",
+                type_name(&other),
+                brief(&other)
+            ))),
         }
     }
 
     /// Such as `json.free is 7, and stock - 3 is 8`. Nothing, if it compares only literals.
     pub fn sides(&self, source: &str) -> Option<String> {
         let shown = |side: &str| {
+            // What is made of a secret would not be known as one.
+            if source::names(side).iter().any(|name| self.variables.has(name) && self.variables.is_secret(name)) {
+                return None;
+            }
             let value = self.dynamic(side).ok()?;
             let duration = value.read_lock::<jiff::SignedDuration>().map(|duration| format!("{:#}", *duration));
             Some(format!("{side} is {}", duration.or_else(|| to_json(&value).ok().as_ref().map(brief))?))
@@ -294,7 +334,9 @@ mod tests {
                 "[fake_name(1) == fake_name(1), fake_email(1) != fake_email(2), fake_address(1).len()]",
                 json!([true, true, 3]),
             ),
-            ("from_json(to_json([json.n, ()]))", json!([7, null])),
+            (r#"replaced(trimmed(" a.b "), ".", "$1")"#, json!("a$1b")),
+            ("json.list.filter(|n| n < json.list[0] && json.list.some(|m| m > n))", json!([1])),
+("from_json(to_json([json.n, ()]))", json!([7, null])),
         ] {
             assert_eq!(value(source).map_err(|failure| failure.cause), Ok(expected), "{source}");
         }
@@ -307,6 +349,11 @@ mod tests {
             ("1 != json.text", true, "compares a number and the text"),
             ("sortd(json.list)", true, "did you mean `sorted`?"),
             ("stock", true, "`stock` is not defined"),
+            ("!(json.none > 5)", false, "`>` cannot take null"),
+            ("json.list.filter(|n| json.none < n) == []", false, "`<` cannot take null"),
+            ("json.at > 5", false, "cannot take text and a number"),
+            ("json.none < date(0)", false, "null"),
+            ("json.text.length", true, "`len()`"),
             ("json.none + 1", false, "`+` cannot take null"),
             ("date(json.n > 1)", false, "true is not a date"),
         ] {

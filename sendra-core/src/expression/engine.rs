@@ -49,7 +49,14 @@ fn engine() -> Engine {
         .on_print(print)
         .on_debug(move |line, _, _| print(line))
         .on_progress(|_| (Instant::now() > DEADLINE.get() || interrupt::is_set()).then_some(Dynamic::UNIT));
-    engine.register_fn("sleep", sleep).register_fn("sleep", |seconds: i64| sleep(seconds as f64));
+    // Rhai locks a value while a method runs on it, so `json.items.all(|item| item.n < json.most)` needs two copies.
+#[expect(deprecated, reason = "Rhai marks it so only because it may change")]
+engine.on_var(|name, _, context| {
+    let is_given = context.call_level() == 0 && context.scope().is_constant(name) == Some(true);
+    let captured = context.scope().get(name).filter(|value| is_given && value.is_shared());
+    Ok(captured.map(|value| value.flatten_clone().into_shared()))
+});
+engine.register_fn("sleep", sleep).register_fn("sleep", |seconds: i64| sleep(seconds as f64));
     for register in [numbers::register, dates::register, encodings::register, collections::register, fake::register] {
         register(&mut engine);
     }
@@ -70,12 +77,16 @@ pub(crate) fn check_syntax(source: &str) -> Result<(), (String, usize)> {
     if source.trim().is_empty() {
         return Err(("the expression is empty; empty text is written '\"\"'".into(), 0));
     }
-    let Err(ParseError(cause, position)) = compile(source) else { return Ok(()) };
+    let Err(ParseError(cause, position)) = compile(source) else {
+        return super::source::pitfall(source).map_or(Ok(()), Err);
+    };
     let lines_before = source.split_inclusive('\n').take(position.line().unwrap_or(1) - 1);
     let line_start: usize = lines_before.map(str::len).sum();
     let column =
         source[line_start..].char_indices().skip(position.position().unwrap_or(1) - 1).find(|(_, c)| *c != ' ');
     let hint = match cause.to_string() {
+        _ if source.contains("=>") => "; a function is written |x| x > 0",
+        _ if source.contains("$.") || source.contains("$[") => "; the body is `json`, as in json.items[0]",
         _ if source.contains('\'') => "; text goes in double quotes",
         cause if cause.contains("null") || cause.contains("nil") => "; null is written ()",
         _ if source.contains(" and ") || source.contains(" or ") => "; write && for and, and || for or",

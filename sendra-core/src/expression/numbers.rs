@@ -34,12 +34,22 @@ fn check_not_numeric(text: &str, doing: &str) -> Result<(), Thrown> {
     )))
 }
 
+/// Rhai calls any order of unlike values false, so its negation would hold of a member that is missing.
+fn unordered(operator: &str, what: &str) -> Result<bool, Thrown> {
+    if IS_STRICT.get() && !["==", "!="].contains(&operator) {
+        return Err(format!("`{operator}` cannot take {what}").into());
+    }
+    Ok(operator == "!=")
+}
+
 fn beside_text<N: Clone + Into<Dynamic> + Send + Sync + 'static>(engine: &mut Engine) {
     let joined = |text: &str, both: [&str; 2]| check_not_numeric(text, "adds").map(|()| both.concat());
     engine.register_fn("+", move |text: &str, number: N| joined(text, [text, &number.into().to_string()]));
     engine.register_fn("+", move |number: N, text: ImmutableString| joined(&text, [&number.into().to_string(), &text]));
     for (operator, _) in COMPARISONS {
-        let unlike = move |text: &str| check_not_numeric(text, "compares").map(|()| operator == "!=");
+        let unlike = move |text: &str| {
+            check_not_numeric(text, "compares").and_then(|()| unordered(operator, "text and a number"))
+        };
         engine.register_fn(operator, move |text: &str, _: N| unlike(text));
         engine.register_fn(operator, move |_: N, text: ImmutableString| unlike(&text));
     }
@@ -60,6 +70,11 @@ pub(super) fn register(engine: &mut Engine) {
         .register_fn("text", |value: Dynamic| Ok::<_, Thrown>(json::text(&to_json(&value)?).into_owned()))
         .register_type_with_name::<LongNumber>("long number")
         .register_fn("to_string", |number: LongNumber| json::text(&number.0).into_owned());
+    for operator in ["<", "<=", ">", ">="] {
+        let with_null = move || unordered(operator, "null, which a missing member gives too");
+        engine.register_fn(operator, move |(): (), _: Dynamic| with_null());
+        engine.register_fn(operator, move |_: Dynamic, (): ()| with_null());
+    }
     for (operator, holds) in COMPARISONS {
         let compare = move |a: Dynamic, b: Dynamic| {
             Ok::<_, Thrown>(long::order(&to_json(&a)?, &to_json(&b)?).map_or(operator == "!=", holds))

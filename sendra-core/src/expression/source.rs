@@ -44,6 +44,47 @@ pub(crate) fn names(source: &str) -> Vec<&str> {
     found
 }
 
+/// The variables that a script sets, as `vars.name = …` or `vars["name"] = …`.
+pub(crate) fn assigned(source: &str) -> impl Iterator<Item = &str> {
+    source.split("vars").skip(1).filter_map(|rest| {
+        let (name, after) = match rest.strip_prefix("[\"") {
+            Some(quoted) => quoted.split_once("\"]")?,
+            None => rest.strip_prefix('.').and_then(|rest| Some(rest.split_at(rest.find(|c| !is_in_name(c))?)))?,
+        };
+        let after = after.trim_start().trim_start_matches(['+', '-']);
+        (after.starts_with('=') && !after.starts_with("==")).then_some(name)
+    })
+}
+
+/// What Rhai would take, and would not do as it reads: the cause, and where it lies.
+pub(super) fn pitfall(source: &str) -> Option<(String, usize)> {
+    const IN_PLACE: [(&str, &str); 5] = [
+        (".sort(", "sorted"),
+        (".reverse(", "reversed"),
+        (".dedup(", "unique"),
+        (".trim(", "trimmed"),
+        (".replace(", "replaced"),
+    ];
+    let code = code_of(source);
+    if !code.contains("let ") {
+        if let Some((at, (call, instead))) = IN_PLACE.iter().find_map(|pair| Some((code.find(pair.0)?, pair))) {
+            return Some((format!("`{}` gives no value; use `{instead}`", &call[1..call.len() - 1]), at));
+        }
+        if split(source, &[";"]).iter().filter(|part| !part.is_empty()).count() > 1 {
+            return Some((
+                "only the last of several statements would count; write a list, or join them with &&".into(),
+                code.find(';')?,
+            ));
+        }
+    }
+    let mut lookups =
+        code.match_indices("headers[\"").filter(|(at, _)| !code[..*at].ends_with(|c| c == '.' || is_in_name(c)));
+    let (at, _) = lookups.find(|(at, start)| {
+        source[at + start.len()..].split('"').next().is_some_and(|name| name.contains(char::is_uppercase))
+    })?;
+    Some(("the names in `headers` are in lower case".into(), at))
+}
+
 /// The parts of `source` between those of `operators` that stand outside all brackets.
 fn split<'a>(source: &'a str, operators: &[&str]) -> Vec<&'a str> {
     let (code, mut parts, mut start, mut depth) = (code_of(source), Vec::new(), 0, 0_usize);
@@ -99,6 +140,18 @@ mod tests {
     }
 
     #[test]
+    fn what_would_pass_unseen_is_refused() {
+        for source in ["a == 1; b", "a.map(|x| x.n).sort() == b.sort()", r#"headers["Link"] == ()"#] {
+            assert!(pitfall(source).is_some(), "{source}");
+        }
+        for source in ["a == 1;", r#"a == "x;y.sort(""#, "let b = a; b.sort(); b == a", r#"json.headers["Link"] == ()"#]
+        {
+            assert_eq!(pitfall(source), None);
+        }
+        assert_eq!(Vec::from_iter(assigned(r#"vars.a = vars.b; vars["c-d"] += 1; vars.e == 1"#)), ["a", "c-d"]);
+    }
+
+    #[test]
     fn the_sides_of_a_condition_are_found() {
         for (source, expected) in [
             ("json.free == stock - 3", &["json.free", "stock - 3"][..]),
@@ -111,9 +164,10 @@ mod tests {
     }
 
     proptest::proptest! {
-        #[test]
-        fn any_text_can_be_read(source in r#"([a-c.é"'\\(){}!<=, ]|vars|&&|//){0,24}"#) {
-            assert!(names(&source).into_iter().chain(sides(&source)).all(|part| source.contains(part)));
+            #[test]
+            fn any_text_can_be_read(source in r#"([a-c.é"'\\(){}!<=, ]|vars|&&|//){0,24}"#) {
+                pitfall(&source);
+    assert!(names(&source).into_iter().chain(assigned(&source)).chain(sides(&source)).all(|part| source.contains(part)));
+            }
         }
-    }
 }

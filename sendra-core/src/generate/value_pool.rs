@@ -106,8 +106,8 @@ impl ValuePool {
         }
     }
 
-    /// Whether it names a resource that we made and can make again, but by a creation that is forgotten, such as a
-    /// replay's. A file could find it only in a list, which on a fresh server lacks it.
+    /// Whether it names a resource that we made and can make again, but by no creation that we know, as after a
+    /// renaming or a replay. A file could find it only by a read, which on a fresh server would not show it.
     fn is_leftover(&self, seen: &Observation) -> bool {
         let Some(text) = seen.known.value.as_str().filter(|_| is_invented(&seen.known.value)) else { return false };
         identifier(&seen.label.member).is_some()
@@ -120,6 +120,7 @@ impl ValuePool {
         let leftovers = observations.iter().filter(|seen| self.is_leftover(seen));
         let items: Vec<_> = leftovers.filter_map(Observation::listed_item).map(str::to_owned).collect();
         observations.retain(|seen| seen.listed_item().is_none_or(|own| !items.iter().any(|item| item == own)));
+        observations.retain(|seen| !self.is_leftover(seen));
         for mut observation in
             observations.into_iter().filter(|seen| seen.known.source.as_ref().is_none_or(|step| step.depth < MAX_DEPTH))
         {

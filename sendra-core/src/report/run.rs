@@ -99,6 +99,8 @@ impl Summary {
         }
         let reason = if summary.total + refused == 0 {
             Some("no request was selected")
+        } else if summary.total > 0 && summary.skipped == summary.total && reached.shortfall().is_none() {
+            Some("every request was skipped")
         } else if summary.total > 0 && summary.passed + summary.failed + summary.no_response == 0 {
             Some("no request has a check; add `assertions`, or give --spec a document that has their paths")
         } else {

@@ -176,6 +176,20 @@ fn error_within(source: &str, place: &[Key], expression: &str, offset: usize, ca
     Error { column, ..error.at_line(Some(found.map_or(first_line, |(number, _)| number)), source) }
 }
 
+/// Says where a key belongs that people often put one level too high, or what shape it has.
+pub(super) fn with_advice(mut error: Error) -> Error {
+    let is_of_request = error.cause.contains("`description`") && error.cause.contains("`needs`");
+    let misplaced = ["expect", "status"]
+        .into_iter()
+        .find_map(|key| Some((key, error.cause.find(&format!("unknown key `{key}`"))?)));
+    if let Some((key, at)) = misplaced.filter(|_| is_of_request) {
+        error.cause.replace_range(at.., &format!("`{key}` belongs under `assertions`"));
+    } else if error.cause.contains("for_each: invalid type") {
+        error.cause.push_str(" of a name to its list, as in {id: [1, 2]}");
+    }
+    error
+}
+
 /// The reader stops at its first error. To find more, the entry at fault is blanked and the file read again.
 pub(super) fn after(first: Error, source: &str, read: impl Fn(&str) -> crate::Result<RequestFile>) -> Vec<Error> {
     let indent = |line: &str| line.len() - line.trim_start_matches([' ', '-']).len();

@@ -19,7 +19,7 @@ const PATIENCE: Duration = Duration::from_secs(10);
 
 /// Extra attempts for a request that got no reply, or one of some statuses.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, expecting = "a mapping such as {count: 3}")]
 pub struct Retry {
     /// How many.
     pub count: Templated<u32>,
@@ -33,7 +33,7 @@ pub struct Retry {
 
 /// Repeats a request until its assertions hold.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, expecting = "a mapping such as {timeout_ms: 5000}")]
 pub struct Poll {
     /// When to give up.
     pub timeout_ms: Templated<u64>,
@@ -47,7 +47,7 @@ pub struct Poll {
 
 /// Reads the reply as server-sent events or lines of JSON. Its checks then see the list of events.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default, deny_unknown_fields, expecting = "a mapping such as {count: 3}")]
 pub struct Stream {
     /// An expression on `event` that ends the stream. It must become true.
     #[serde(skip_serializing_if = "is_default")]

@@ -19,9 +19,12 @@ impl RequestFile {
         let outline = LazyCell::new(|| Outline::read(source).unwrap_or_default());
         let read = |source: &str, as_collection| {
             if as_collection {
-                yaml::parse(source)
+                yaml::parse(source).map_err(flaws::with_advice)
             } else {
-                yaml::parse::<Option<Request>>(source)?.map(Self::single).ok_or("is empty".into())
+                yaml::parse::<Option<Request>>(source)
+                    .map_err(flaws::with_advice)?
+                    .map(Self::single)
+                    .ok_or("is empty".into())
             }
         };
         // A glance tells nearly every file's kind, which spares reading it twice.

@@ -4,7 +4,7 @@ use rhai::{AST, Array, Dynamic, Map};
 
 use super::Scope;
 use crate::exchange::{Headers, Prepared, Response};
-use crate::expression::{self, Context};
+use crate::expression::{self, Context, Failure};
 
 pub(crate) struct Script<'a> {
     source: &'a str,
@@ -19,12 +19,12 @@ impl<'a> Script<'a> {
     }
 
     /// Keeps what the script has set in `vars`.
-    fn run(&self, scope: &Scope, reply: Option<&Response>, own: (&str, &mut Dynamic)) -> Result<(), String> {
-        let run = Context::new(scope, reply).run(self.source, &self.ast, Some(own));
-        let (_, assigned) = run.map_err(|failure| failure.cause)?;
-        assigned
-            .into_iter()
-            .try_for_each(|(name, value)| scope.assign(&name, value).map_err(|cause| format!("vars.{name}: {cause}")))
+    fn run(&self, scope: &Scope, reply: Option<&Response>, own: (&str, &mut Dynamic)) -> Result<Dynamic, Failure> {
+        let (result, assigned) = Context::new(scope, reply).run(self.source, &self.ast, Some(own));
+        for (name, value) in assigned {
+            scope.assign(&name, value).map_err(|cause| Failure::mistake(format!("vars.{name}: {cause}")))?;
+        }
+        result
     }
 
     /// Lets the script change the URL, headers and body.
@@ -38,7 +38,7 @@ impl<'a> Script<'a> {
             ("body", body.clone().map_or(Dynamic::UNIT, Dynamic::from)),
         ];
         let mut changed = Dynamic::from_map(object(given));
-        self.run(scope, None, ("request", &mut changed))?;
+        let _ = self.run(scope, None, ("request", &mut changed)).map_err(|failure| failure.cause)?;
         let mut changed: Map = changed.try_cast().ok_or("`request` must stay a map")?;
         let mut take = |key: &str| changed.remove(key).unwrap_or_default();
         let text = |value: Dynamic, what: &str| {
@@ -66,7 +66,7 @@ impl<'a> Script<'a> {
     }
 
     /// Lets the script judge the reply.
-    pub fn after(&self, response: &Response, scope: &Scope) -> Result<(), String> {
+    pub fn after(&self, response: &Response, scope: &Scope) -> Result<(), Failure> {
         let headers: Array = response
             .headers
             .iter()
@@ -79,7 +79,10 @@ impl<'a> Script<'a> {
             ("body", response.text().as_ref().into()),
             ("elapsed_ms", (response.elapsed.as_millis() as i64).into()),
         ];
-        self.run(scope, Some(response), ("response", &mut Dynamic::from_map(object(given)).into_read_only()))
+        let last =
+            self.run(scope, Some(response), ("response", &mut Dynamic::from_map(object(given)).into_read_only()))?;
+        // Whoever ends a script on a comparison means it as a check.
+        if last.as_bool() == Ok(false) { Err("it ends on a condition that is false".to_owned().into()) } else { Ok(()) }
     }
 }
 

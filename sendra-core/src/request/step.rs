@@ -350,13 +350,17 @@ impl Request {
         names
     }
 
-    /// The variables that it captures or sets, and those that its scripts may set.
+    pub(crate) fn set_by_scripts(&self) -> impl Iterator<Item = &str> {
+        self.scripts().flat_map(crate::expression::source::assigned)
+    }
+
+    /// The variables that it captures or sets.
     pub(crate) fn assigned(&self) -> Vec<&str> {
         let of_messages = self.receives().flat_map(|receive| receive.capture.keys().chain(receive.set.keys()));
         let own = self.capture.keys().chain(self.set.keys()).chain(of_messages).map(String::as_str);
-        let of_scripts =
-            self.scripts().filter(|script| script.contains("vars")).flat_map(crate::expression::source::names);
-        own.chain(of_scripts).chain(self.used.iter().flat_map(|used| used.steps().flat_map(Self::assigned))).collect()
+        own.chain(self.set_by_scripts())
+            .chain(self.used.iter().flat_map(|used| used.steps().flat_map(Self::assigned)))
+            .collect()
     }
 }
 

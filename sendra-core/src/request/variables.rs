@@ -35,6 +35,8 @@ pub(crate) struct Scope<'a> {
     pub local: RefCell<BTreeMap<String, Variable>>,
     /// Captures and the row of data, which outrank the environment's file.
     pub own: RefCell<BTreeMap<String, Variable>>,
+    /// Variables that a later step failed to capture anew, each with the reason. Only teardown may still use them.
+    pub outdated: RefCell<BTreeMap<String, String>>,
     /// The file's `variables`, and what its setups captured. Everything else outranks them.
     pub fallback: BTreeMap<String, Variable>,
     pub secret_names: Vec<String>,
@@ -61,6 +63,7 @@ impl<'a> Scope<'a> {
             local,
             own,
             fallback,
+            outdated: RefCell::default(),
             secret_names: vec![],
             base_url: None,
             drawn: RefCell::default(),
@@ -92,6 +95,7 @@ impl<'a> Scope<'a> {
                 self.secrets.add(&json::text(&value));
             }
         }
+        self.outdated.borrow_mut().remove(name);
         if let Some(local) = self.local.borrow_mut().get_mut(name) {
             *local = Variable::Typed(value.clone());
         }
@@ -243,6 +247,7 @@ impl<'a> Scope<'a> {
         let local = self.local.borrow().get(name).cloned();
         local
             .or_else(given)
+            .or_else(|| self.outdated.borrow().get(name).cloned().map(Variable::Missing))
             .or_else(|| self.own.borrow().get(name).cloned())
             .or_else(|| self.environment.variables.get(name).map(|text| self.resolve(name, text)))
             .or_else(|| self.fallback.get(name).cloned())
@@ -301,6 +306,10 @@ impl Variables for Scope<'_> {
             || self.fallback.contains_key(name)
             || (name == "base_url" && self.base_url.is_some())
             || BUILT_IN.contains(&name)
+    }
+
+    fn is_secret(&self, name: &str) -> bool {
+        Scope::is_secret(self, name)
     }
 
     fn names(&self) -> Vec<String> {

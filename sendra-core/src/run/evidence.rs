@@ -25,13 +25,15 @@ fn excerpt(outcome: &Outcome, response: &Response, is_of_a_turn: bool) -> String
     let of_capture = || Some(outcome.capture.as_ref()?.failures.first()?.path.as_str());
     let source =
         failed.map_or_else(of_capture, |failed| failed.path.as_deref()).filter(|source| source.starts_with('$'));
-    let around = source.and_then(|source| container(source, response.json().ok()?));
     // Of a stream or a conversation, the end matters most.
-    let last = || Some(("the end", response.json().ok().filter(|_| response.is_event_list)?.as_array()?.last()?));
+    let last = response.json().ok().filter(|_| response.is_event_list).and_then(|events| events.as_array()?.last());
+    let last = last.map(|last| last.get("received").unwrap_or(last));
+    let checked = if is_of_a_turn { last } else { response.json().ok() };
+    let around = source.and_then(|source| container(source, checked?)).or(last.map(|last| ("the end", last)));
 
     let needle =
         failed.filter(|failed| failed.kind == AssertionKind::BodyContains).and_then(|failed| failed.expected.as_str());
-    response.excerpt(around.filter(|_| !is_of_a_turn).or_else(last), needle)
+    response.excerpt(around, needle)
 }
 
 /// Keeps no more of a reply than will be shown, and notes the secrets in that.

@@ -129,6 +129,7 @@ pub(super) fn compare(
         return RuleUse::default();
     };
     let name = key_of(result);
+    let flag = if request.snapshot.is_none() { " --snapshots" } else { "" };
 
     let masked = || snapshots.replies.iter().find(|(key, _)| drift::fits_masked(key, &result.outcome.name));
     let stored = snapshots.replies.get_key_value(&name).or_else(masked);
@@ -149,11 +150,11 @@ pub(super) fn compare(
         }
         change = comparison.change;
         if change.is_some() {
-            let advice = "the reply differs from its snapshot; if that is intended, take it with `sendra accept`";
-            (verdict.failure, verdict.diff) = (Some(advice.into()), Some(drift::diff(expected, &reply, &noise)));
+            let advice =
+                format!("the reply differs from its snapshot; if that is intended, take it with `sendra accept{flag}`");
+            (verdict.failure, verdict.diff) = (Some(advice), Some(drift::diff(expected, &reply, &noise)));
         }
     } else {
-        let flag = if request.snapshot.is_none() { " --snapshots" } else { "" };
         let command = format!("sendra accept{flag} {}", loaded.path.display());
         verdict.failure = Some(format!("there is no snapshot yet; record one with `{command}`"));
     }

@@ -120,7 +120,8 @@ fn explain(error: &serde_yaml::Error, source: &str) -> Error {
         .replace("unknown field", "unknown key")
         .replace("missing field", "missing key")
         .replace("duplicate field", "duplicate key")
-        .replace("unknown variant", "unknown word");
+        .replace("unknown variant", "unknown word")
+        .replace("a nonzero usize", "a whole number above 0");
     let text = line.and_then(|line| source.lines().nth(line.saturating_sub(1))).unwrap_or_default();
     if text.trim_start_matches(' ').starts_with('\t') {
         cause.push_str("; this line is indented with a tab, and YAML needs spaces");
