@@ -110,7 +110,7 @@ impl Campaign {
         coordinator.wind_up();
         let mut problems = ProblemList::new(&self.dispatcher, &coordinator.retests);
         if let Some(previous) = &self.previous {
-            crate::interrupt::watching(&setup.config.interrupted, || problems.compare_with(previous, setup));
+            crate::interrupt::watching(&setup.config.interrupted, || problems.compare_with(previous, &self.dispatcher));
         }
         for event in coordinator.events.try_iter() {
             (coordinator.listener)(event);

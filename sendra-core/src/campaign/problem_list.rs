@@ -9,13 +9,13 @@ use super::dispatcher::Dispatcher;
 use super::output::FaultFile;
 use super::previous_release::PreviousRelease;
 use super::problem::{OnPreviousRelease, Problem, Replay};
-use super::replay::Replayer;
+use super::replay::{Replayed, Replayer};
 use super::report::Leftover;
 use super::retest::{Retest, Retests};
 use super::saved::{SavedFault, comment_for};
 use super::setup::Setup;
 use crate::exchange::Redactor;
-use crate::faults::{self, Evidence};
+use crate::faults::{self, Evidence, Severity};
 use crate::openapi::{Document, excerpt};
 use crate::report::Unjudged;
 use crate::request::RequestFile;
@@ -147,7 +147,8 @@ impl ProblemList {
     }
 
     /// Runs the file of each problem that would fail the run, the first of each cause first.
-    pub fn compare_with(&mut self, previous: &PreviousRelease, setup: &Setup) {
+    pub fn compare_with(&mut self, previous: &PreviousRelease, dispatcher: &Dispatcher) {
+        let setup = &dispatcher.setup;
         let end = Instant::now() + TIME_TO_COMPARE.max(setup.config.budget / 2);
         let mut order: Vec<_> =
             causes(&self.problems).into_iter().flat_map(|cause| cause.problems.into_iter().enumerate()).collect();
@@ -161,6 +162,20 @@ impl ProblemList {
             let file = self.sources[index].file.as_ref().filter(|_| Instant::now() < end && !setup.is_interrupted());
             let (outcome, leftovers) =
                 file.map_or((OnPreviousRelease::NotTested, vec![]), |file| previous.run(problem, file));
+            for operation in leftovers {
+                *left.entry(operation).or_default() += 1;
+            }
+            // That a file passes there says nothing unless it fails here.
+            if let Some(file) =
+                file.filter(|_| outcome == OnPreviousRelease::Passes && problem.replay == Replay::NotReplayed)
+                && let Replayed::Tested(trial) = Replayer::new(dispatcher).run_file(file)
+            {
+                if trial.faults.is_empty() {
+                    (problem.replay, problem.fault.kind.severity) = (Replay::NotReproduced, Severity::Warning);
+                    continue;
+                }
+                problem.replay = Replay::Confirmed;
+            }
             setup.log(format_args!(
                 "{}: F{}: {}",
                 problem.fault.operation,
@@ -168,9 +183,6 @@ impl ProblemList {
                 outcome.describe()
             ));
             (problem.on_previous_release, problem.fault.known) = (Some(outcome), outcome == OnPreviousRelease::Fails);
-            for operation in leftovers {
-                *left.entry(operation).or_default() += 1;
-            }
         }
         let reason = "on the previous release, where replayed files could not delete them";
         self.left_on_previous_release =

@@ -186,6 +186,10 @@ impl<'a> FileRun<'a> {
 
     /// Leaves each variable that a step did not come to with the reason why it has no value.
     pub(super) fn leave_without_values(&self, written: &Request, result: &StepResult) {
+        let names = written.assigned();
+        if names.is_empty() {
+            return;
+        }
         let keeper = self.keeper(written, &result.outcome.name);
         let is_answered = result.exchange.is_some() && result.outcome.error.is_none();
         let is_skipped = result.outcome.verdict == Verdict::Skipped;
@@ -195,7 +199,7 @@ impl<'a> FileRun<'a> {
             Some(_) => "it got no reply",
             None => "it was not sent",
         };
-        for name in written.assigned() {
+        for name in names {
             keeper.leave(name, cause);
         }
         let used = written.used_files().into_iter().flat_map(Used::steps);

@@ -40,7 +40,7 @@ pub(crate) fn publish(
         .filter(|_| outcome.error.is_none())
         .map(ResponseReport::from);
     if let Some(exchange) = result.exchange.as_deref().filter(|_| detail.requests || outcome.is_failure()) {
-        outcome.request = Some(RequestReport::abridged(&exchange.request));
+        outcome.request = Some(RequestReport::abridged(&exchange.request).into());
         outcome.curl = (outcome.is_failure() && exchange.status() != Some(101)).then(|| exchange.request.short_curl());
         outcome.timings = exchange.response().map(|response| response.timings).filter(|_| detail.timings);
     }

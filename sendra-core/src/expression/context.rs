@@ -231,10 +231,10 @@ impl<'a> Context<'a> {
             EvalAltResult::ErrorNonPureMethodCallOnConstant(name, _) => {
                 Failure::mistake(format!("`{name}` changes a value in place; copy the value with `let` first"))
             }
-            EvalAltResult::ErrorDataRace(..) => {
-    Failure::mistake("a function uses the very value that it is called on; copy what it needs with `let` first".into())
-}
-EvalAltResult::ErrorTerminated(..) if interrupt::is_set() => "the run was interrupted".to_owned().into(),
+            EvalAltResult::ErrorDataRace(..) => Failure::mistake(
+                "a function uses the very value that it is called on; copy what it needs with `let` first".into(),
+            ),
+            EvalAltResult::ErrorTerminated(..) if interrupt::is_set() => "the run was interrupted".to_owned().into(),
             EvalAltResult::ErrorTerminated(..) => engine::too_slow().into(),
             _ if source.contains('\n') => error.to_string().into(),
             other => other.to_string().split(" (line ").next().unwrap_or_default().replace("type '()'", "null").into(),
@@ -336,7 +336,7 @@ mod tests {
             ),
             (r#"replaced(trimmed(" a.b "), ".", "$1")"#, json!("a$1b")),
             ("json.list.filter(|n| n < json.list[0] && json.list.some(|m| m > n))", json!([1])),
-("from_json(to_json([json.n, ()]))", json!([7, null])),
+            ("from_json(to_json([json.n, ()]))", json!([7, null])),
         ] {
             assert_eq!(value(source).map_err(|failure| failure.cause), Ok(expected), "{source}");
         }

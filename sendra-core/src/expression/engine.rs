@@ -50,13 +50,12 @@ fn engine() -> Engine {
         .on_debug(move |line, _, _| print(line))
         .on_progress(|_| (Instant::now() > DEADLINE.get() || interrupt::is_set()).then_some(Dynamic::UNIT));
     // Rhai locks a value while a method runs on it, so `json.items.all(|item| item.n < json.most)` needs two copies.
-#[expect(deprecated, reason = "Rhai marks it so only because it may change")]
-engine.on_var(|name, _, context| {
-    let is_given = context.call_level() == 0 && context.scope().is_constant(name) == Some(true);
-    let captured = context.scope().get(name).filter(|value| is_given && value.is_shared());
-    Ok(captured.map(|value| value.flatten_clone().into_shared()))
-});
-engine.register_fn("sleep", sleep).register_fn("sleep", |seconds: i64| sleep(seconds as f64));
+    engine.on_var(|name, _, context| {
+        let is_given = context.call_level() == 0 && context.scope().is_constant(name) == Some(true);
+        let captured = context.scope().get(name).filter(|value| is_given && value.is_shared());
+        Ok(captured.map(|value| value.flatten_clone().into_shared()))
+    });
+    engine.register_fn("sleep", sleep).register_fn("sleep", |seconds: i64| sleep(seconds as f64));
     for register in [numbers::register, dates::register, encodings::register, collections::register, fake::register] {
         register(&mut engine);
     }

@@ -68,7 +68,7 @@ pub struct Outcome {
     pub snapshot: Option<SnapshotResult>,
     /// The request that was sent, if it failed or replies are kept. A long body is cut.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub request: Option<RequestReport>,
+    pub request: Option<Box<RequestReport>>,
     /// What the file says that it is for.
     #[serde(skip_serializing_if = "is_default")]
     pub description: Option<String>,

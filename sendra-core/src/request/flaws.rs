@@ -135,7 +135,7 @@ fn bad_syntax(expression: &str) -> Option<(String, usize)> {
 pub(crate) fn of_expressions(file: &RequestFile, source: &str, is_name: &dyn Fn(&str) -> bool) -> Vec<Error> {
     let is_expression = |hole: &&str| !template::may_be_a_name(hole) && *hole != "'{{'" && !is_name(hole);
     // Spares nearly every file a copy of each request.
-    let has_holes = source.contains("{{") && template::names(source).any(|hole| is_expression(&hole));
+    let has_holes = template::names(source).any(|hole| is_expression(&hole));
     let holes_of = |text: &str| -> Vec<_> {
         let is_defined = |hole: &&str| file.variables.contains_key(*hole) || file.assigned().any(|name| name == *hole);
         template::names(text).filter(is_expression).filter(|hole| !is_defined(hole)).map(str::to_owned).collect()

@@ -203,6 +203,12 @@ pub struct Part {
     pub content_type: Option<String>,
 }
 
+fn number<T>(written: Option<&mut Templated<T>>, visit: &mut dyn FnMut(Slot)) {
+    if let Some(Templated::Template(value)) = written {
+        visit(Slot::Number(value));
+    }
+}
+
 pub(super) fn method<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
     let method = String::deserialize(deserializer)?.to_ascii_uppercase();
     if http::Method::try_from(method.as_str()).is_ok() {
@@ -225,43 +231,39 @@ impl Request {
 
     /// Calls `visit` on each text and value in which variables are replaced, but for those of `auth` and `websocket`.
     pub(crate) fn each_template(&mut self, visit: &mut dyn FnMut(Slot)) {
-        let pairs = [&mut self.headers, &mut self.query, &mut self.form].into_iter().flat_map(Pairs::texts);
-        let parts = self
-            .multipart
-            .iter_mut()
-            .flat_map(|part| [Some(&mut part.name), part.value.as_mut(), part.path.as_mut(), part.filename.as_mut()])
-            .flatten();
-        let texts = [
-            Some(&mut self.url),
-            self.body.as_mut(),
-            self.body_file.as_mut(),
-            self.body_base64.as_mut(),
-            self.save_body.as_mut(),
-        ]
-        .into_iter()
-        .flatten()
-        .chain(pairs)
-        .chain(parts)
-        .chain(self.capture.values_mut().flat_map(Capture::texts));
-        let mut times = vec![];
-        times.extend([&mut self.timeout_ms, &mut self.delay_ms].into_iter().flatten().filter_map(Templated::template));
-        if let Some(Poll { timeout_ms, interval_ms, .. }) = self.poll.as_deref_mut() {
-            times.extend(
-                [timeout_ms.template(), interval_ms.as_mut().and_then(Templated::template)].into_iter().flatten(),
-            );
+        let mut text = |text: &mut String| visit(Slot::Text(text));
+        text(&mut self.url);
+        [&mut self.body, &mut self.body_file, &mut self.body_base64, &mut self.save_body]
+            .into_iter()
+            .flatten()
+            .for_each(&mut text);
+        for pairs in [&mut self.headers, &mut self.query, &mut self.form] {
+            pairs.texts().for_each(&mut text);
         }
-        if let Some(Retry { count, delay_ms, on_status }) = self.retry.as_deref_mut() {
-            times.extend(count.template());
-            times.extend(delay_ms.as_mut().and_then(Templated::template));
-            times.extend(on_status.as_mut().and_then(Templated::template));
+        for part in &mut self.multipart {
+            text(&mut part.name);
+            [&mut part.value, &mut part.path, &mut part.filename].into_iter().flatten().for_each(&mut text);
         }
-        if let Some(Stream { count, timeout_ms, .. }) = self.stream.as_deref_mut() {
-            times.extend(count.as_mut().and_then(Templated::template));
-            times.extend(timeout_ms.as_mut().and_then(Templated::template));
+        for capture in self.capture.values_mut() {
+            capture.texts().into_iter().for_each(&mut text);
         }
-        times.into_iter().map(Slot::Number).for_each(&mut *visit);
-        for item in texts.map(Slot::Text).chain(self.json.as_mut().map(Slot::Json)) {
-            visit(item);
+        if let Some(json) = &mut self.json {
+            visit(Slot::Json(json));
+        }
+        number(self.timeout_ms.as_mut(), visit);
+        number(self.delay_ms.as_mut(), visit);
+        if let Some(poll) = &mut self.poll {
+            number(Some(&mut poll.timeout_ms), visit);
+            number(poll.interval_ms.as_mut(), visit);
+        }
+        if let Some(retry) = &mut self.retry {
+            number(Some(&mut retry.count), visit);
+            number(retry.delay_ms.as_mut(), visit);
+            number(retry.on_status.as_mut(), visit);
+        }
+        if let Some(stream) = &mut self.stream {
+            number(stream.count.as_mut(), visit);
+            number(stream.timeout_ms.as_mut(), visit);
         }
         if let Some(assertions) = &mut self.assertions {
             assertions.each_template(visit);

@@ -15,10 +15,15 @@ pub(super) fn tokens(template: &str) -> impl Iterator<Item = Token<'_>> {
     spans(template).map(|(token, _)| token)
 }
 
+/// `str::find` takes longer to set up than most templates take to search.
+fn find_twice(brace: u8, text: &str) -> Option<usize> {
+    memchr::memchr_iter(brace, text.as_bytes()).find(|at| text.as_bytes().get(at + 1) == Some(&brace))
+}
+
 /// Each token, and how it is written.
 fn spans(mut rest: &str) -> impl Iterator<Item = (Token<'_>, &str)> {
     std::iter::from_fn(move || {
-        let (token, used) = match rest.find("{{") {
+        let (token, used) = match find_twice(b'{', rest) {
             _ if rest.is_empty() => return None,
             Some(0) if rest.starts_with(LITERAL_BRACES) => (Token::Text("{{"), LITERAL_BRACES.len()),
             Some(0) if rest.starts_with("{{{") => (Token::Text("{"), 1),
@@ -39,8 +44,9 @@ fn spans(mut rest: &str) -> impl Iterator<Item = (Token<'_>, &str)> {
 
 /// A hole ends at the first `}}` that closes nothing of its own, such as a map or a string.
 fn split_at_end_of_hole(rest: &str) -> Option<(&str, &str)> {
-    let first = rest.split_once("}}")?;
-    if !first.0.contains(['{', '"']) {
+    let end = find_twice(b'}', rest)?;
+    let first = (&rest[..end], &rest[end + 2..]);
+    if memchr::memchr2(b'{', b'"', first.0.as_bytes()).is_none() {
         return Some(first);
     }
     let (mut depth, mut is_quoted, mut is_escaped) = (0_usize, false, false);

@@ -17,7 +17,7 @@ pub enum Templated<T> {
     /// As it was written.
     Plain(T),
     /// It holds variables, or what they have given.
-    Template(Value),
+    Template(Box<Value>),
 }
 
 impl<T> From<T> for Templated<T> {
@@ -38,7 +38,9 @@ impl<T: DeserializeOwned + Clone> Templated<T> {
     pub(crate) fn get(&self, key: &str) -> Result<T, String> {
         match self {
             Self::Plain(value) => Ok(value.clone()),
-            Self::Template(value) => T::deserialize(value).map_err(|_| format!("`{key}` cannot be {}", brief(value))),
+            Self::Template(value) => {
+                T::deserialize(&**value).map_err(|_| format!("`{key}` cannot be {}", brief(value)))
+            }
         }
     }
 }
@@ -48,7 +50,7 @@ impl<'de, T: DeserializeOwned> Deserialize<'de> for Templated<T> {
         let value = Json::deserialize(deserializer)?.0;
         let has_hole = |item: &Value| item.as_str().is_some_and(|text| text.contains("{{"));
         if has_hole(&value) || value.as_array().is_some_and(|items| items.iter().any(has_hole)) {
-            return Ok(Self::Template(value));
+            return Ok(Self::Template(value.into()));
         }
         T::deserialize(value).map(Self::Plain).map_err(de::Error::custom)
     }
