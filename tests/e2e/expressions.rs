@@ -12,7 +12,7 @@ requests:
   - name: first
     method: POST
     url: '{{base_url}}/{{version}}{{empty}}'
-    json: {items: [{id: 1, k: a}, {id: 2, k: b}], '{{wanted}}': '{{ code + 1 }}', '{{nobody}}': '{{code}}'}
+    json: {items: [{id: 1, k: a}, {id: 2, k: b}], b: '{{ code + 1 }}', '{{wanted}}': '{{code}}'}
     capture: {item: '$.json.items[?@.k == "{{wanted}}"]', ids: {all: '$.json.items[*].id'}}
     assertions:
       status: '{{code}}'
@@ -30,7 +30,7 @@ requests:
     let server = Server::echo();
     Project::with(&[("a.yaml", file)]).run_on(&server, "test a.yaml").exits(0).says("pass  item 2");
     assert_eq!(server.lines(), ["POST /1.10", "POST /B"]);
-    assert_eq!(server.calls()[0].json()["{{nobody}}"], "200");
+    assert_eq!(server.calls()[0].json()["{{wanted}}"], "200");
     assert_eq!(server.calls()[1].json(), json!({"item": {"id": 2, "k": "b"}, "all": [2, 4, 1, 2], "token": {"b": 1}}));
 }
 

@@ -141,11 +141,6 @@ impl Scope<'_> {
             Value::Array(items) => items.iter_mut().try_for_each(|item| self.render_json(item, wants_numbers))?,
             Value::Object(members) => {
                 members.values_mut().try_for_each(|member| self.render_json(member, wants_numbers))?;
-                if members.keys().any(|key| key.contains("{{")) {
-                    // A key that names no variable is data.
-                    let key = |key: String| self.render(&key).map(Cow::into_owned).unwrap_or(key);
-                    *members = std::mem::take(members).into_iter().map(|(name, member)| (key(name), member)).collect();
-                }
             }
             Value::String(text) if text.contains("{{") => {
                 *value = match template::only_hole(text).map(|hole| self.fill(hole)).transpose()? {

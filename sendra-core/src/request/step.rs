@@ -345,9 +345,9 @@ impl Request {
         let mut names = Vec::new();
         self.clone().each_text(&mut |text| names.extend(template::variables(text).map(str::to_owned)));
         let in_code = self.expressions().chain(self.scripts()).flat_map(crate::expression::source::names);
-        let keys = self.json.iter().map(Value::to_string).filter(|json| json.contains("}}\":")).collect::<Vec<_>>();
+
         names.extend(in_code.map(str::to_owned));
-        names.extend(self.name.iter().chain(&keys).flat_map(|text| template::variables(text)).map(str::to_owned));
+        names.extend(self.name.iter().flat_map(|text| template::variables(text)).map(str::to_owned));
         names.extend(self.used.iter().flat_map(|used| used.mentioned.clone()));
         names
     }
