@@ -20,12 +20,11 @@ struct Page<'a> {
 
 impl Page<'_> {
     fn evidence(&self, problem: &Problem, most: usize) -> Markup {
-        let sent = &problem.sent;
         let known = (problem.fault.known && problem.on_previous_release.is_none()).then_some("in the baseline");
         html! {
             p.tags { @for remark in remarks(problem).into_iter().chain(known) { span.tag { (remark) } } }
             div.pair {
-                (parts::message("Request", &format!("{} {}", sent.method, sent.url), &sent.headers, sent.body.as_deref().unwrap_or_default()))
+                (parts::request(&problem.sent))
                 (parts::reply(problem.reply.as_ref()))
             }
             @if let Some(trace) = &problem.trace { (parts::copyable("The server's log", &trace.text, most)) }

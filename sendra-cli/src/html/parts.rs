@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use maud::{Markup, html};
 use sendra_core::exchange::{Headers, MASK};
-use sendra_core::report::{FaultReport, NotChecked, ResponseReport};
+use sendra_core::report::{FaultReport, NotChecked, RequestReport, ResponseReport};
 use sendra_core::text::{ELLIPSIS, count, cut, printable};
 
 use crate::terminal::word;
@@ -95,7 +95,7 @@ pub fn curl(fault: &FaultReport, most: usize) -> Markup {
     }
 }
 
-pub fn message(title: &str, first_line: &str, headers: &Headers, body: &str) -> Markup {
+fn message(title: &str, first_line: &str, headers: &Headers, body: &str) -> Markup {
     let lines: String = headers.iter().map(|(name, value)| format!("\n{name}: {value}")).collect();
     let body = serde_json::from_str::<serde_json::Value>(body)
         .ok()
@@ -109,6 +109,15 @@ pub fn message(title: &str, first_line: &str, headers: &Headers, body: &str) -> 
     block(title, shown.trim_end(), shown == whole && !body.ends_with(ELLIPSIS))
 }
 
+pub fn request(sent: &RequestReport) -> Markup {
+    message(
+        "Request",
+        &format!("{} {}", sent.method, sent.url),
+        &sent.headers,
+        sent.body.as_deref().unwrap_or_default(),
+    )
+}
+
 pub fn reply(response: Option<&ResponseReport>) -> Markup {
     html! { @if let Some(response) = response { (message("Reply", &format!("{} {}", response.status, response.status_text), &response.headers, &response.body)) } }
 }
@@ -119,8 +128,8 @@ pub fn evidence(outcome: &sendra_core::report::Outcome) -> Markup {
         outcome.response.as_ref().is_some_and(|response| Some(response.body.trim_end()) != outcome.excerpt.as_deref());
     html! {
         @if let Some(description) = &outcome.description { p.note { (printable(description)) } }
-        @if let Some(request) = &outcome.request {
-            (message("Request", &format!("{} {}", request.method, request.url), &request.headers, request.body.as_deref().unwrap_or_default()))
+        @if let Some(sent) = &outcome.request {
+            (request(sent))
         }
         @for hop in outcome.response.iter().flat_map(|response| &response.redirects) {
             p { "Redirected by a " (hop.status) " to " code { (printable(&cut(&hop.location, 400))) } }

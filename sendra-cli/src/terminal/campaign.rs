@@ -66,12 +66,10 @@ fn blocked(blocker: &Blocker) -> String {
 
 pub fn summary(out: &mut Out, report: &Report, folder: &Path, caps: &settings::Report) {
     causes::summary(out, report, folder, caps);
-    let fail_on_warnings =
-        report.settings.iter().any(|entry| entry.key == "checks.failOnWarnings" && entry.value == true);
     faults::by_kind(
         out,
         report.faults_by_operation.iter().map(|row| (&row.kind, row.operation.as_str(), row.count)),
-        fail_on_warnings,
+        report.fails_on_warnings(),
     );
     faults::not_checked(out, &report.not_checked);
     list(out, "operations that never succeeded", Blocker::all_in(report).iter().map(blocked).collect());

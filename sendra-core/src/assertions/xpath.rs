@@ -52,7 +52,7 @@ pub(crate) fn evaluate_xpath(text: &str, source: &str, is_typed: bool) -> Result
         sxd_xpath::Value::Boolean(flag) => Value::from(flag),
         sxd_xpath::Value::Number(number) if number.fract() == 0.0 && number.abs() < 1e15 => Value::from(number as i64),
         sxd_xpath::Value::Number(number) => Value::from(number),
-        other if is_typed => json::parse_exact(&other.string()).unwrap_or_else(|_| other.string().into()),
+        other if is_typed => json::parse_or_text(&other.string()),
         other => other.string().into(),
     })
 }

@@ -11,8 +11,9 @@ use crate::text::hashes::{Algorithm, hash};
 use crate::text::{hex, path_segment};
 
 /// A parameter, or else the name of a scheme.
-static PIECE: LazyLock<Option<Regex>> =
-    LazyLock::new(|| Regex::new(r#"([\w*-]+)\s*=\s*(?:"((?:[^"\\]|\\.)*)"|([^\s,]*))|([\w-]+)"#).ok());
+#[expect(clippy::unwrap_used, reason = "a constant pattern")]
+static PIECE: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r#"([\w*-]+)\s*=\s*(?:"((?:[^"\\]|\\.)*)"|([^\s,]*))|([\w-]+)"#).unwrap());
 
 type Challenge = HashMap<String, String>;
 
@@ -20,7 +21,7 @@ type Challenge = HashMap<String, String>;
 fn challenges(headers: &Headers) -> Vec<Challenge> {
     let (mut found, mut is_digest) = (Vec::<Challenge>::new(), false);
     let lines = headers.all("www-authenticate");
-    for piece in lines.flat_map(|line| PIECE.iter().flat_map(|pattern| pattern.captures_iter(line))) {
+    for piece in lines.flat_map(|line| PIECE.captures_iter(line)) {
         if let Some(scheme) = piece.get(4) {
             is_digest = scheme.as_str().eq_ignore_ascii_case("digest");
             found.extend(is_digest.then(Challenge::new));

@@ -2,14 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, percent_encode};
+use percent_encoding::{percent_decode_str, percent_encode};
 
 use crate::exchange::Prepared;
 use crate::request::AwsSigV4;
 use crate::text::hashes::{Algorithm::Sha256, hmac};
-use crate::text::{hex, sha256};
+use crate::text::{RESERVED, hex, path_segment, sha256};
 
-const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
 /// Proxies change these, so they are not signed.
 const UNSIGNED: [&str; 7] =
     ["accept", "accept-encoding", "authorization", "connection", "cookie", "expect", "user-agent"];
@@ -28,7 +27,7 @@ fn canonical_path(path: &str, is_s3: bool) -> String {
         match segment {
             "" | "." => {}
             ".." => drop(segments.pop()),
-            _ => segments.push(percent_encode(segment.as_bytes(), RESERVED).to_string()),
+            _ => segments.push(path_segment(segment)),
         }
     }
     let end = if path.ends_with('/') && !segments.is_empty() { "/" } else { "" };

@@ -197,7 +197,12 @@ impl Report {
 
     /// Whether a cause fails the run.
     pub fn fails_on(&self, cause: &Cause) -> bool {
-        !cause.known && (cause.severity == Severity::Error || *self.setting("checks.failOnWarnings") == true)
+        !cause.known && (cause.severity == Severity::Error || self.fails_on_warnings())
+    }
+
+    /// Whether the run had `checks.failOnWarnings`.
+    pub fn fails_on_warnings(&self) -> bool {
+        *self.setting("checks.failOnWarnings") == true
     }
 
     /// The problems of a cause, the best example first.

@@ -23,10 +23,7 @@ pub(super) fn compare(old: &Value, new: &Value, marks: &Marks, guide: Guide, rat
 
 /// Whether the schema declares a member and does not require it.
 pub(super) fn is_optional(guide: Guide, name: &str) -> bool {
-    guide.is_some_and(|(schemas, id)| {
-        schemas.property(id, name).is_some()
-            && schemas.find_in_any(id, &mut |node| node.required.iter().find(|required| *required == name)).is_none()
-    })
+    guide.is_some_and(|(schemas, id)| schemas.property(id, name).is_some() && !schemas.requires(id, [], name))
 }
 
 pub(super) fn is_nullable(guide: Guide) -> bool {

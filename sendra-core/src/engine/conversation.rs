@@ -8,12 +8,12 @@ use serde_json::{Value, json};
 use super::keep::Keeper;
 use super::step_result::Remarks;
 use super::stream::is_awaited;
-use crate::exchange::events::parsed;
 use crate::exchange::{Response, named};
 use crate::expression::Context;
 use crate::http::{Arrival, WebSocket};
 use crate::request::{Message, Payload, Receive};
 use crate::text::count;
+use crate::text::json::parse_or_text;
 
 /// How long the server gets to take a message.
 const SEND_TIME: Duration = Duration::from_secs(30);
@@ -29,7 +29,7 @@ struct Conversation<'a> {
 }
 
 fn shown(bytes: &[u8]) -> Value {
-    std::str::from_utf8(bytes).map_or_else(|_| json!({"base64": BASE64_STANDARD.encode(bytes)}), parsed)
+    std::str::from_utf8(bytes).map_or_else(|_| json!({"base64": BASE64_STANDARD.encode(bytes)}), parse_or_text)
 }
 
 /// Puts the transcript in the place of the reply's body. A turn that fails ends the conversation.

@@ -9,7 +9,7 @@ use super::conclude::conclude;
 use super::created::Created;
 use super::deferred::Deferred;
 use super::judge::{Judged, Occasion, judge};
-use super::keep::Keeper;
+use super::keep::{CAPTURED, Keeper};
 use super::save_body;
 use super::sender::Sender;
 use super::step_result::StepResult;
@@ -227,7 +227,7 @@ impl<'a> FileRun<'a> {
         self.leave_without_values(written, &result);
         if result.unsent.is_some() {
             let values =
-                written.assigned().into_iter().map(|name| (name.to_owned(), format!("CAPTURED-{name}"))).collect();
+                written.assigned().into_iter().map(|name| (name.to_owned(), format!("{CAPTURED}{name}"))).collect();
             result.outcome.capture =
                 Some(Captured { values, failures: vec![] }).filter(|captured| !captured.is_empty());
         }

@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use super::deferred::{Deferred, Place, Variables};
 use super::file_run::FileRun;
+use super::keep::{CAPTURED, EACH};
 use super::step_result::StepResult;
 use crate::expression::{Context, Failure};
 use crate::limits;
@@ -123,7 +124,7 @@ impl<'r, 'a> Flow<'r, 'a> {
                     .unsent(written, place, Turn::default(), |result| result.skip("`for_each` has no items".into()));
             }
             Ok(Value::Array(items)) if items.len() <= limits::LOOP_ITEMS => Ok(items),
-            _ if self.run.is_dry_run() => Ok(vec![format!("EACH-{name}").into()]),
+            _ if self.run.is_dry_run() => Ok(vec![format!("{EACH}{name}").into()]),
             Ok(Value::Array(_)) => Err(format!("`for_each` has more items than the limit of {}", limits::LOOP_ITEMS)),
             Ok(other) => Err(format!("`for_each` needs a list, and got {}", json::brief(&other))),
             Err(failure) => Err(fault_in("for_each", &failure)),
@@ -132,7 +133,7 @@ impl<'r, 'a> Flow<'r, 'a> {
             Ok(items) => items,
             Err(cause) => return self.refuse(written, place, Turn::default(), cause),
         };
-        let (outer, mut holds) = (self.run.scope.local.borrow().clone(), true);
+        let (outer, mut holds) = (self.run.scope.local.borrow().get(name).cloned(), true);
         for (item, number) in items.into_iter().zip(1..) {
             if self.is_stopped || self.requests_left == 0 {
                 break;
@@ -142,8 +143,10 @@ impl<'r, 'a> Flow<'r, 'a> {
             holds &= self.rounds(written, place, Turn { item: Some(number), round: None });
         }
         let mut local = self.run.scope.local.borrow_mut();
-        local.remove(name);
-        local.extend(outer.into_iter().filter(|(outer, _)| outer == name));
+        match outer {
+            Some(outer) => local.insert(name.clone(), outer),
+            None => local.remove(name),
+        };
         holds
     }
 
@@ -210,7 +213,7 @@ impl<'r, 'a> Flow<'r, 'a> {
     fn is_unknowable(&self, condition: &str) -> bool {
         let is_stand_in = |name: &&str| match self.run.scope.find(name) {
             Some(Variable::Typed(Value::String(text)) | Variable::Written(Value::String(text))) => {
-                text.starts_with("CAPTURED-") || text.starts_with("EACH-")
+                text.starts_with(CAPTURED) || text.starts_with(EACH)
             }
             _ => false,
         };
@@ -232,14 +235,13 @@ impl<'r, 'a> Flow<'r, 'a> {
         }
         // Before the request, which may change what its name shows.
         let (name, label) = self.titles(written, place, turn, &written.label());
-        let mut result = StepResult::new(written, place.index);
-        match &written.used {
+        let mut result = match &written.used {
             Some(used) => {
                 let inside = Place { names: format!("{name} > "), labels: format!("{label} > "), ..*place };
-                self.use_file(written, used, &inside, &mut result);
+                self.use_file(written, used, &inside)
             }
-            None => result = self.run.send(written, place.is_teardown),
-        }
+            None => self.run.send(written, place.is_teardown),
+        };
         let is_unnamed = written.name.is_none() && written.uses.is_none();
         result.outcome.label =
             if is_unnamed { self.titles(written, place, turn, &result.outcome.label).1 } else { label };
@@ -247,12 +249,14 @@ impl<'r, 'a> Flow<'r, 'a> {
         result
     }
 
-    fn use_file(&mut self, written: &'a Request, used: &'a Used, place: &Place, result: &mut StepResult) {
+    fn use_file(&mut self, written: &'a Request, used: &'a Used, place: &Place) -> StepResult {
+        let mut result = StepResult::new(written, place.index);
         let outer = self.run.scope.local.borrow().clone();
         if let Err(cause) = self.give_variables(written, used) {
             self.run.scope.local.replace(outer);
             result.withhold(format!("`with`: {cause}"));
-            return self.run.leave_without_values(written, result);
+            self.run.leave_without_values(written, &result);
+            return result;
         }
         let outer_folder = std::mem::replace(&mut self.run.folder, files::folder_of(&used.path));
         let outer_succeeded = std::mem::take(&mut self.run.succeeded);
@@ -279,12 +283,12 @@ impl<'r, 'a> Flow<'r, 'a> {
             variables.extend(assigned.filter_map(|name| Some((name.to_owned(), own.get(name)?.clone()))));
             let place = Place { is_teardown: true, ..place.clone() };
             // What it made may rest on what the files that it used made, so it is torn down before them.
-
             self.run.deferred.push(Deferred { used, variables, succeeded, place });
         }
         result.outcome.capture = holds.then_some(captured);
         result.of_used_steps = Some(holds);
         result.settle();
+        result
     }
 
     fn give_variables(&self, written: &Request, used: &Used) -> Result<(), String> {

@@ -13,6 +13,9 @@ use crate::text::json;
 
 /// A list that grows in each round of a loop would otherwise be reported whole for each.
 const MAX_REPORTED_BYTES: usize = 4096;
+/// In a dry run, what stands for a capture or for an item of a list starts with one of these.
+pub(super) const CAPTURED: &str = "CAPTURED-";
+pub(super) const EACH: &str = "EACH-";
 
 pub(super) struct Keeper<'a> {
     pub scope: &'a Scope<'a>,
@@ -31,7 +34,7 @@ impl Keeper<'_> {
         }
         let mut own = self.scope.own.borrow_mut();
         if self.is_dry_run {
-            own.insert(name.to_owned(), Variable::Typed(format!("CAPTURED-{name}").into()));
+            own.insert(name.to_owned(), Variable::Typed(format!("{CAPTURED}{name}").into()));
         } else if !self.scope.fallback.contains_key(name) {
             own.entry(name.to_owned()).or_insert(Variable::Missing(self.reason(cause)));
         }

@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::media;
+use crate::text::json::parse_or_text;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub(crate) struct Event {
@@ -13,16 +14,11 @@ pub(crate) struct Event {
     pub data: String,
 }
 
-/// Text as JSON if it is that, and otherwise as a string.
-pub(crate) fn parsed(text: &str) -> Value {
-    crate::text::json::parse_exact(text).unwrap_or_else(|_| text.into())
-}
-
 impl Event {
     pub fn to_json(&self) -> Value {
         match &self.name {
-            Some(name) => json!({"event": name, "id": self.id, "data": parsed(&self.data)}),
-            None => json!({"data": parsed(&self.data)}),
+            Some(name) => json!({"event": name, "id": self.id, "data": parse_or_text(&self.data)}),
+            None => json!({"data": parse_or_text(&self.data)}),
         }
     }
 }

@@ -142,8 +142,9 @@ impl<'a> Context<'a> {
             }
         }
         let uses_all = names.contains(&"vars");
-        let all = self.variables.names().into_iter().filter(|_| uses_all);
+        let all = if uses_all { self.variables.names() } else { vec![] };
         let before: serde_json::Map<_, _> = all
+            .into_iter()
             .filter_map(|name| Some((self.variables.value(&name).ok()?, name)))
             .map(|(value, name)| (name, value))
             .collect();

@@ -156,10 +156,7 @@ impl Client {
             }
         }
         let (head, body) = result.map_err(|error| self.no_reply(&error))?.into_parts();
-        let headers = head::take_set_aside().unwrap_or_else(|| {
-            let lines = head.headers.iter();
-            lines.map(|(name, value)| (name.as_str(), String::from_utf8_lossy(value.as_bytes()))).collect()
-        });
+        let headers = head::take_set_aside().unwrap_or_else(|| head::headers(&head.headers));
         let (status, timings) = (head.status.as_u16(), progress::timings());
         let (mut response, live) = if streams == Streams::Open && head.status.is_success() {
             (Response::new(status, headers, vec![]), Some(Live::Body(OpenBody(Box::new(body.into_reader())))))

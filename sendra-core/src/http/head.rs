@@ -18,6 +18,11 @@ pub(super) fn take_set_aside() -> Option<Headers> {
     SET_ASIDE.take()
 }
 
+/// The headers that ureq has parsed.
+pub(super) fn headers(parsed: &ureq::http::HeaderMap) -> Headers {
+    parsed.iter().map(|(name, value)| (name.as_str(), String::from_utf8_lossy(value.as_bytes()))).collect()
+}
+
 /// The length of the head at the start of `input`, once all of it is there.
 pub(super) fn length(input: &[u8]) -> Option<usize> {
     memchr::memchr_iter(b'\n', input).find_map(|at| match input[at + 1..] {

@@ -13,7 +13,7 @@ use ureq::unversioned::transport::{ConnectionDetails, Transport, TransportAdapte
 use ureq::{Agent, Proxy};
 
 use super::{Arrival, progress};
-use crate::exchange::{Headers, Prepared, Response};
+use crate::exchange::{Prepared, Response};
 
 /// How long the server gets to take a goodbye.
 const FAREWELL: Duration = Duration::from_millis(200);
@@ -55,8 +55,7 @@ fn connect(agent: &Agent, uri: &Uri, time: Duration) -> Result<TransportAdapter,
 }
 
 fn response<T>(head: &http::Response<T>, body: &[u8]) -> Response {
-    let lines = head.headers().iter().map(|(name, value)| (name.as_str(), String::from_utf8_lossy(value.as_bytes())));
-    Response::new(head.status().as_u16(), lines.collect::<Headers>(), body)
+    Response::new(head.status().as_u16(), super::head::headers(head.headers()), body)
 }
 
 pub(crate) struct WebSocket(tungstenite::WebSocket<TransportAdapter>);

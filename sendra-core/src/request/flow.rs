@@ -108,13 +108,10 @@ pub struct Receive {
     pub set: IndexMap<String, Value>,
 }
 
-/// A bare `receive:` waits for any message.
-fn present<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Receive>, D::Error> {
-    Ok(Some(Option::deserialize(deserializer)?.unwrap_or_default()))
-}
-
-/// A bare `stream:` must not be taken for none.
-pub(super) fn stream<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Box<Stream>>, D::Error> {
+/// A bare key, such as `receive:` or `stream:`, means its defaults, and must not be taken for none.
+pub(super) fn present<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
+    deserializer: D,
+) -> Result<Option<T>, D::Error> {
     Ok(Some(Option::deserialize(deserializer)?.unwrap_or_default()))
 }
 

@@ -129,7 +129,7 @@ pub struct Request {
     #[serde(skip_serializing_if = "is_default")]
     pub delay_ms: Option<Templated<u64>>,
     /// Reads the reply as events, as they arrive.
-    #[serde(default, deserialize_with = "flow::stream", skip_serializing_if = "is_default")]
+    #[serde(default, deserialize_with = "flow::present", skip_serializing_if = "is_default")]
     pub stream: Option<Box<Stream>>,
     /// Opens a WebSocket, and holds this conversation.
     #[serde(default, deserialize_with = "flow::messages", skip_serializing_if = "is_default")]

@@ -271,7 +271,7 @@ impl<'a> Scope<'a> {
     pub(super) fn value_of(&self, name: &str, reads_json: bool) -> Result<Value, String> {
         let value = match self.find(name).ok_or_else(|| self.undefined(name))? {
             Variable::Typed(value) | Variable::Written(value) => value,
-            Variable::Text(text) if reads_json => json::parse_exact(&text).unwrap_or(text.into()),
+            Variable::Text(text) if reads_json => json::parse_or_text(&text),
             Variable::Text(text) => text.into(),
             Variable::Missing(reason) => return Err(format!("the variable `{name}` has no value: {reason}")),
         };

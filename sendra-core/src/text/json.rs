@@ -99,6 +99,11 @@ pub(crate) fn parse_exact(text: &str) -> serde_json::Result<Value> {
     parse(&long::wrapped(text))
 }
 
+/// Text as JSON if it is that, and otherwise as a string.
+pub(crate) fn parse_or_text(text: &str) -> Value {
+    parse_exact(text).unwrap_or_else(|_| text.into())
+}
+
 /// Parses a reply. JSON lets a string hold half of a surrogate pair, which Rust cannot, so that becomes U+FFFD.
 pub(crate) fn parse(text: &str) -> serde_json::Result<Value> {
     #[expect(clippy::unwrap_used, reason = "a constant pattern")]

@@ -19,6 +19,8 @@ pub mod yaml;
 
 use std::borrow::Cow;
 
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC};
+
 pub(crate) use names::Names;
 pub use outline::{Key, Outline};
 pub(crate) use secret_words::{
@@ -27,10 +29,11 @@ pub(crate) use secret_words::{
 pub use templated::Templated;
 pub use versioned::Versioned;
 
+/// All but RFC 3986's unreserved characters.
+pub(crate) const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+
 /// Text as one segment of a path, or one name or value of a query.
 pub(crate) fn path_segment(text: &str) -> Cow<'_, str> {
-    use percent_encoding::{AsciiSet, NON_ALPHANUMERIC};
-    const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
     percent_encoding::utf8_percent_encode(text, RESERVED).into()
 }
 
