@@ -135,7 +135,8 @@ impl<'r, 'a> Flow<'r, 'a> {
         };
         let (outer, mut holds) = (self.run.scope.local.borrow().get(name).cloned(), true);
         for (item, number) in items.into_iter().zip(1..) {
-            if self.is_stopped || self.requests_left == 0 {
+            // Past the limit, an item must be refused, or those that are left would be dropped in silence.
+            if self.is_stopped || (self.requests_left == 0 && !holds) {
                 break;
             }
             let item = if list.is_string() { Variable::Typed(item) } else { Variable::Written(item) };
@@ -309,5 +310,46 @@ impl<'r, 'a> Flow<'r, 'a> {
         }
         scope.note_secrets_of_file();
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::path::Path;
+
+    use super::*;
+    use crate::engine::file_run::Source;
+    use crate::engine::{Options, Session};
+    use crate::exchange::{Exchange, Headers, Prepared, Response};
+    use crate::http::{Transport, Trip};
+    use crate::request::RequestFile;
+
+    struct Accepting;
+
+    impl Transport for Accepting {
+        fn follow(&self, request: Prepared, _: &mut Trip) -> Exchange {
+            Exchange::new(request, Ok(Response::new(200, Headers::default(), "")))
+        }
+    }
+
+    #[test]
+    fn a_step_that_the_limit_cuts_short_fails_wherever_the_limit_falls() {
+        let session = Session::with_transport(Options::default(), Box::new(Accepting)).unwrap();
+        let two_rounds_for_each_of_three = "
+variables: {n: 0}
+requests:
+  - {name: a, method: GET, url: 'http://localhost/', for_each: {id: [1, 2, 3]}, set: {n: n + 1}, repeat_while: n % 2 == 1}";
+        let file = RequestFile::parse(two_rounds_for_each_of_three).unwrap();
+        for limit in 1..=8 {
+            let mut run = FileRun::new(&session.sender, Source::new(&file, Path::new("."), None));
+            let mut failures = Vec::new();
+            let mut each = |_: &FileRun, result: StepResult| {
+                failures.push(result.outcome.is_failure());
+                true
+            };
+            Flow { requests_left: limit, ..Flow::new(&mut run, &mut each) }.run(&file.requests[0], 0);
+            assert_eq!(failures.contains(&true), limit < 6, "limit {limit}: {failures:?}");
+            assert!(limit < 6 || failures.len() == 6, "limit {limit}: {failures:?}");
+        }
     }
 }
